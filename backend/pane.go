@@ -21,6 +21,10 @@ type Observer interface {
 	// Output returns what the program wrote after cursor, and blocks while that
 	// is nothing and neither Missed nor Closed can be reported.
 	Output(ctx context.Context, cursor tail.Cursor) (tail.Chunk, error)
+
+	// Position returns the current screen and the cursor that follows it:
+	// Output from there gives exactly the bytes that the screen does not show yet.
+	Position(ctx context.Context) (*screen.Snapshot, tail.Cursor, error)
 }
 
 // A Pane is a handle on one program in one terminal.
