@@ -1,8 +1,5 @@
 package tail
 
-// A Cursor is an opaque position in one stream. The empty cursor is the stream's start.
-type Cursor string
-
 // A Chunk is the output that followed a cursor.
 type Chunk struct {
 	// Raw holds the bytes as the program wrote them.
@@ -13,4 +10,20 @@ type Chunk struct {
 	Missed bool
 	// Closed says that nothing follows Raw.
 	Closed bool
+
+	before filter
+}
+
+// Text returns Raw as valid UTF-8 that is safe to print: it holds no escape
+// sequence, and no control character but newline and tab. A carriage return ends
+// a line that has text on it, and a backspace erases a character of this chunk.
+//
+// A chunk may start or end inside a sequence or a character. No part of the
+// sequence shows, and the character appears whole in the chunk that completes it.
+//
+// This is no emulator: text comes in the order written, wherever it was drawn.
+func (c Chunk) Text() string {
+	text := make([]byte, 0, len(c.Raw))
+	c.before.feed(c.Raw, &text)
+	return string(text)
 }
