@@ -1,0 +1,93 @@
+package proctree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+)
+
+// A Child is a program that we started, as the leader of a new session.
+type Child struct {
+	Process
+	marker string
+	handle *os.Process
+
+	mu     sync.Mutex
+	reaped bool // from then on the pid may be a stranger's
+}
+
+// Spawn starts cmd with files as its descriptors, from 0 up; nil is a closed one.
+// If terminal is set, files[0] becomes its controlling terminal.
+// The caller must call [Child.Reap] once.
+func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error) {
+	handle, err := os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
+		Dir:   cmd.Dir,
+		Env:   append([]string{}, cmd.Env...), // nil would mean ours
+		Files: files,
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: terminal},
+	})
+	if err != nil {
+		return nil, explain(err)
+	}
+	process, err := Identify(handle.Pid)
+	if err != nil {
+		_ = handle.Kill()
+		_, _ = handle.Wait()
+		return nil, err
+	}
+	return &Child{Process: process, marker: cmd.Marker, handle: handle}, nil
+}
+
+// explain tells a program that can never start from a machine that is short of something.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOENT):
+		return fmt.Errorf("%w: %w; check the interpreter on its first line", backend.ErrInvalid, err)
+	case errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("%w: %w; a script needs a #! line, and a binary must be built for this machine", backend.ErrInvalid, err)
+	case errors.Is(err, syscall.E2BIG):
+		return fmt.Errorf("%w: %w; pass long arguments and variables in files", backend.ErrInvalid, err)
+	}
+	return err
+}
+
+// Tree returns the child and all that it starts.
+func (c *Child) Tree() Tree { return Tree{PID: c.PID, Start: c.Start, Marker: c.marker} }
+
+// Reap blocks until the child has exited, and returns its status.
+func (c *Child) Reap() backend.Exit {
+	// Waiting here first keeps the call below from holding a thread. It is right without it too.
+	if c.Wait(context.Background()) == nil {
+		c.markReaped()
+	}
+	state, err := c.handle.Wait()
+	c.markReaped()
+	if err != nil {
+		return backend.ExitUnknown
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return backend.Exit(128 + status.Signal())
+	}
+	return backend.Exit(state.ExitCode())
+}
+
+func (c *Child) markReaped() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reaped = true
+}
+
+// SignalGroup signals the child's process group, unless the child has been reaped.
+func (c *Child) SignalGroup(sig syscall.Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.reaped {
+		_ = syscall.Kill(-c.PID, sig)
+	}
+}

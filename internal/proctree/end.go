@@ -1,0 +1,184 @@
+package proctree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+// Grace is the usual time that processes get to end by themselves.
+const Grace = 2 * time.Second
+
+const (
+	// killBound limits the wait for killed processes, which a hung disk can hold for ever.
+	killBound = 10 * time.Second
+	// freezeRounds limits the chase of processes that fork as they are stopped.
+	freezeRounds = 16
+)
+
+// A Tree is a program, every process that carries its marker, their descendants,
+// and the members of the groups and sessions that any of those leads.
+type Tree struct {
+	// PID is the program, or 0 if it is not known.
+	PID int
+	// Start is from [Identify], and proves that PID is still the program's.
+	// If it is 0, PID counts only while it carries Marker.
+	Start uint64
+	// Marker is the value of launch.MarkerVar to look for, or empty.
+	Marker string
+}
+
+// End is [Scanner.End] with a scanner of its own.
+func End(ctx context.Context, tree Tree, grace time.Duration) error {
+	return new(Scanner).End(ctx, tree, grace)
+}
+
+// End sends TERM to the tree, kills what is left after grace, and returns as
+// soon as nothing is. The calling process is spared. If ctx ends, only the grace
+// is cut short: a cancelled caller must not leak processes. It fails if some
+// process could not be ended, such as one that runs as another user.
+func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error {
+	h := hunt{scanner: s, marker: tree.Marker, ours: map[int]uint64{}}
+	if root, ok := tree.root(); ok {
+		h.ours[root.PID] = root.Start
+	}
+	asking, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	if h.ask(asking) {
+		return nil
+	}
+	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), killBound)
+	defer cancel()
+	return h.kill(killing)
+}
+
+func (t Tree) root() (Process, bool) {
+	if t.Start != 0 {
+		return Process{PID: t.PID, Start: t.Start}, t.PID > 1
+	}
+	root, err := Identify(t.PID)
+	marker, _ := markerOf(t.PID)
+	return root, err == nil && marker != "" && marker == t.Marker
+}
+
+// A hunt remembers what was once in a tree, since a parent's exit erases the proof.
+type hunt struct {
+	scanner *Scanner
+	marker  string
+	ours    map[int]uint64 // pid to start
+	// leaders were ours at the last look. The id of one that has gone since is
+	// not reused while its group or session has members.
+	leaders []int
+}
+
+// find returns the tree's running processes.
+func (h *hunt) find() ([]Process, error) {
+	t, err := h.scanner.scan()
+	if err != nil {
+		return nil, fmt.Errorf("read the process table: %w", err)
+	}
+	queue := append([]int(nil), t.marked[h.marker]...)
+	for pid, start := range h.ours {
+		if e, ok := t.byPID[pid]; ok && e.Start == start {
+			queue = append(queue, pid)
+		}
+	}
+	for _, pid := range h.leaders {
+		if _, taken := t.byPID[pid]; !taken {
+			queue = append(queue, pid)
+		}
+	}
+	h.leaders = nil
+	var running []Process
+	for seen := map[int]bool{os.Getpid(): true}; len(queue) > 0; queue = queue[1:] {
+		pid := queue[0]
+		if seen[pid] {
+			continue
+		}
+		seen[pid] = true
+		if len(t.under[pid]) > 0 {
+			h.leaders = append(h.leaders, pid)
+			queue = append(queue, t.under[pid]...)
+		}
+		if e, ok := t.byPID[pid]; ok {
+			h.ours[pid] = e.Start
+			if !e.exited {
+				running = append(running, e.Process)
+			}
+		}
+	}
+	return running, nil
+}
+
+// ask reports whether the tree ended on TERM before ctx did. What a process
+// starts while it cleans up is left alone until all that were asked have gone.
+func (h *hunt) ask(ctx context.Context) bool {
+	for {
+		running, err := h.find()
+		if err != nil || len(running) == 0 {
+			return err == nil
+		}
+		for _, p := range running {
+			// A stopped process acts on TERM only once it is continued. A failure shows again in kill.
+			_ = p.signal(syscall.SIGTERM, syscall.SIGCONT)
+		}
+		if waitAll(ctx, running) != nil || ctx.Err() != nil {
+			return false
+		}
+	}
+}
+
+func (h *hunt) kill(ctx context.Context) error {
+	for {
+		frozen, err := h.freeze()
+		var killed []Process
+		for _, p := range frozen {
+			if failure := p.signal(syscall.SIGKILL); failure != nil {
+				err = errors.Join(err, fmt.Errorf("kill process %d: %w; end it by hand", p.PID, failure))
+			} else {
+				killed = append(killed, p)
+			}
+		}
+		if err = errors.Join(err, waitAll(ctx, killed)); err != nil || len(frozen) == 0 {
+			return err
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("processes were still being started after %v of killing them; end them by hand", killBound)
+		}
+	}
+}
+
+// freeze stops the tree and returns it, so that no child is born between the
+// last look and its parent's death.
+func (h *hunt) freeze() ([]Process, error) {
+	var frozen []Process
+	stopped := map[Process]bool{}
+	for range freezeRounds {
+		running, err := h.find()
+		before := len(frozen)
+		for _, p := range running {
+			if !stopped[p] {
+				stopped[p] = true
+				frozen = append(frozen, p)
+				_ = p.signal(syscall.SIGSTOP)
+			}
+		}
+		if len(frozen) == before {
+			return frozen, err
+		}
+	}
+	return frozen, nil
+}
+
+func waitAll(ctx context.Context, processes []Process) error {
+	for _, p := range processes {
+		if err := p.Wait(ctx); err != nil {
+			// Not wrapped: this deadline is ours, and must not pass for the caller's.
+			return fmt.Errorf("process %d has not ended (%s); see what holds it", p.PID, err.Error())
+		}
+	}
+	return nil
+}

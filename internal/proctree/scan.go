@@ -1,0 +1,78 @@
+package proctree
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"sync"
+
+	"github.com/panekit/panekit/internal/launch"
+)
+
+// A Scanner reads the process table once for all who need it at the same time,
+// so a backend keeps one for all its panes. The zero value is ready to use.
+type Scanner struct {
+	reading sync.Mutex // held during a scan
+
+	mu   sync.Mutex
+	next func() (*table, error) // the scan that has not begun yet, if anyone waits for one
+}
+
+// scan returns a table that was read wholly after the call began.
+func (s *Scanner) scan() (*table, error) {
+	s.mu.Lock()
+	if s.next == nil {
+		s.next = sync.OnceValues(func() (*table, error) {
+			s.reading.Lock()
+			defer s.reading.Unlock()
+			s.mu.Lock()
+			s.next = nil
+			s.mu.Unlock()
+			return readTable()
+		})
+	}
+	next := s.next
+	s.mu.Unlock()
+	return next()
+}
+
+// A table is the process table at one time. It is shared, and never changed.
+type table struct {
+	byPID map[int]entry
+	// under maps a pid to its children, and to the members of the group and the session of that id.
+	under map[int][]int
+	// marked maps a marker to the processes that carry it.
+	marked map[string][]int
+}
+
+func readTable() (*table, error) {
+	entries, err := list()
+	if err != nil {
+		return nil, err
+	}
+	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[string][]int{}}
+	for _, e := range entries {
+		t.byPID[e.PID] = e
+		for _, above := range []int{e.parent, e.group, e.session} {
+			t.under[above] = append(t.under[above], e.PID)
+		}
+		if e.marker != "" {
+			t.marked[e.marker] = append(t.marked[e.marker], e.PID)
+		}
+	}
+	return t, nil
+}
+
+// markerOf returns the marker that pid carries, or "" if it has none that we may see.
+func markerOf(pid int) (string, error) {
+	env, err := environ(pid)
+	if errors.Is(err, os.ErrPermission) {
+		return "", nil
+	}
+	for variable := range bytes.SplitSeq(env, []byte{0}) {
+		if marker, ok := bytes.CutPrefix(variable, []byte(launch.MarkerVar+"=")); ok {
+			return string(marker), nil
+		}
+	}
+	return "", err
+}
