@@ -3,7 +3,6 @@ package statefile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -76,17 +75,36 @@ func (b *Bell) Wait(ctx context.Context) error {
 // Close ends a Wait and leaves the FIFO in place.
 func (b *Bell) Close() error { return b.file.Close() }
 
+// Ring passes a ring on to another listener, even if the FIFO has been removed. It never blocks.
+func (b *Bell) Ring() error {
+	conn, err := b.file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var failed error
+	err = conn.Control(func(fd uintptr) { failed = ring(int(fd)) })
+	return errors.Join(err, failed)
+}
+
 // Ring rings the bell at path and never blocks. It is no error that nobody hears it.
 func Ring(path string) error {
-	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err == nil {
-		_, err = unix.Write(fd, []byte{'x'})
-		err = errors.Join(err, unix.Close(fd))
+		err = errors.Join(ring(fd), unix.Close(fd))
 	}
-	for _, unheard := range []error{nil, unix.ENOENT, unix.ENXIO, unix.EPIPE, unix.EAGAIN} {
-		if errors.Is(err, unheard) {
-			return nil
-		}
+	if err != nil {
+		return &fs.PathError{Op: "ring", Path: path, Err: err}
 	}
-	return fmt.Errorf("ring %s: %w", path, err)
+	return nil
+}
+
+func ring(fd int) error {
+	// A full FIFO holds rings enough.
+	if _, err := unix.Write(fd, []byte{'x'}); !errors.Is(err, unix.EAGAIN) {
+		return err
+	}
+	return nil
 }

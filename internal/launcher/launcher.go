@@ -1,0 +1,144 @@
+// Package launcher runs a program in a multiplexer's pane under a small sh
+// script, so that no shell reads the program's input and neither its exit status
+// nor its last screen is lost.
+//
+//	l, err := launcher.Prepare(dir, cmd, launcher.Options{PaneVars: []string{"TMUX", "TMUX_PANE"}})
+//	// Have the multiplexer run l.Argv() in a new pane.
+//	pid, err := l.WaitPID(ctx)
+//	exit, err := l.WaitExit(ctx) // or feed the pane's output to l.Scanner()
+//	err = l.Remove()
+//
+// The program leads a process group of its own, and is continued whenever it is
+// stopped. After it ends the launcher lingers, discarding input, until the pane is
+// closed or [Options.Linger] has passed. A launcher whose pane is closed first
+// records no status. It needs dash or bash as sh, and an env that knows -S.
+package launcher
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/statefile"
+)
+
+// DefaultLinger is long enough for an owner that restarts next day to find the last screen.
+const DefaultLinger = 24 * time.Hour
+
+// The files of one launch. launcher.sh names some of them too.
+const (
+	recordFile   = "launcher.json"
+	launcherFile = "launcher.sh"
+	commandFile  = "command.sh"
+	pidFile      = "pid"
+	statusFile   = "status"
+	pidBell      = "pid.bell"
+	exitBell     = "exit.bell"
+)
+
+const recordVersion = 1
+
+type record struct {
+	Token string `json:"token"`
+	Shell string `json:"shell"`
+}
+
+// Options adjust a launch. The zero value works.
+type Options struct {
+	// PaneVars names, in full, the variables beside TERM and COLORTERM that the
+	// program takes from its pane unless the command sets them.
+	PaneVars []string
+	// Linger bounds how long the pane outlives the program, rounded up to a
+	// second. Zero means [DefaultLinger].
+	Linger time.Duration
+	// Shell is the path of the POSIX shell. Empty means /bin/sh.
+	Shell string
+}
+
+// A Launcher is one launch's files. It holds nothing open, and is safe for
+// concurrent use, by several processes too.
+type Launcher struct {
+	dir    string
+	record record
+}
+
+// Prepare writes a launch into the private directory dir, replacing any earlier
+// one. The command's environment is on disk from now until the launcher starts,
+// so call [Launcher.Remove] if the pane cannot be opened.
+func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
+	if len(cmd.Argv) == 0 || !filepath.IsAbs(cmd.Path) || !filepath.IsAbs(cmd.Dir) || opts.Linger < 0 {
+		return nil, fmt.Errorf("%w: a launch needs a resolved command and a linger that is not negative", backend.ErrInvalid)
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Launcher{dir, record{Token: rand.Text(), Shell: cmp.Or(opts.Shell, "/bin/sh")}}
+	command, err := l.commandScript(cmd, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := statefile.MkdirAll(dir); err != nil {
+		return nil, fmt.Errorf("prepare the launcher: %w", err)
+	}
+	// Made here, the files that the shell fills are private whatever its umask.
+	err = cmp.Or(
+		statefile.Write(l.path(pidFile), nil, statefile.Atomic),
+		statefile.Write(l.path(statusFile), nil, statefile.Atomic),
+		statefile.MakeBell(l.path(pidBell)),
+		statefile.MakeBell(l.path(exitBell)),
+		statefile.Write(l.path(launcherFile), l.launcherScript(opts), statefile.Atomic),
+		statefile.WriteJSON(l.path(recordFile), recordVersion, l.record, statefile.Atomic),
+		statefile.Write(l.path(commandFile), command, statefile.Atomic),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("prepare the launcher: %w", errors.Join(err, l.Remove()))
+	}
+	return l, nil
+}
+
+// Open returns the launch that was prepared in dir, by this process or another.
+// Its error matches [fs.ErrNotExist] if there is none.
+func Open(dir string) (*Launcher, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Launcher{dir: dir}
+	if err := statefile.ReadJSON(l.path(recordFile), recordVersion, &l.record); err != nil {
+		return nil, fmt.Errorf("open the launcher: %w", err)
+	}
+	return l, nil
+}
+
+// Argv is what the pane must run, as its session's leader. It holds no value of the command's.
+func (l *Launcher) Argv() []string { return []string{l.record.Shell, l.path(launcherFile)} }
+
+// Remove is [Remove] of l's directory.
+func (l *Launcher) Remove() error { return Remove(l.dir) }
+
+// Remove deletes the launch in dir, whole or half made, and dir if that empties
+// it. Those who wait on it fail with [fs.ErrNotExist]. It is idempotent.
+func Remove(dir string) error {
+	var errs []error
+	for _, name := range []string{commandFile, recordFile, launcherFile, pidFile, statusFile, pidBell, exitBell} {
+		path := filepath.Join(dir, name)
+		if name == pidBell || name == exitBell {
+			errs = append(errs, statefile.Ring(path))
+		}
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	_ = os.Remove(dir) // It may hold the backend's files too.
+	return errors.Join(errs...)
+}
+
+func (l *Launcher) path(name string) string { return filepath.Join(l.dir, name) }

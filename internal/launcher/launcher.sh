@@ -1,0 +1,49 @@
+# The pane's first process. Prepare sets dir, shell, token and linger above.
+PATH=/usr/bin:/bin:$PATH
+
+# bash does job control through descriptor 2, so that stays the terminal. Opened
+# for reading, it keeps "Stopped" and "Killed" off the screen. The other two are
+# opened now so that they stay this launch's if the directory is used again.
+exec 2</dev/tty 3>>"$dir/status" 4<>"$dir/exit.bell"
+
+# A handler, unlike an ignored signal, is not passed on to the program.
+trap : INT QUIT
+
+# Without job control an agent that suspends itself on Ctrl-Z never wakes.
+set -m
+"$shell" "$dir/command.sh" 3>&- 4>&-
+status=$?
+read -r pid <"$dir/pid"
+
+# bash leaves every loop when a job stops, and dash limits recursion: use both.
+resume() {
+	while kill -0 "$pid"; do
+		fg >/dev/null
+		status=$?
+	done
+	if kill -0 "$pid"; then resume; fi
+	# A program that died while it was stopped has not given its status yet.
+	[ -z "$pid" ] || { wait "$pid"; late=$?; [ "$late" = 127 ] || status=$late; }
+	return "$status"
+}
+# When a resumed job dies of SIGINT, bash drops the whole command but keeps $?.
+resume
+status=$?
+set +m
+trap '' INT QUIT TSTP
+
+# The command is still on disk if its shell was killed at once.
+[ ! -e "$dir/command.sh" ] || rm -f "$dir/command.sh"
+echo "$status" >&3
+printf x >&4
+[ -n "$pid" ] || printf x 1<>"$dir/pid.bell"
+exec 3>&- 4>&-
+
+# The terminal is opened anew because the program may have left it non-blocking.
+stty -echo -echonl -icanon -isig -ixon min 1 time 0 </dev/tty
+printf '\033]7777;panekit-exit;%s;%03d\033\\' "$token" "$status" >/dev/tty
+
+# sleep leads the session, so its end hangs up on cat.
+cd /
+cat </dev/tty >/dev/null &
+exec sleep "$linger"
