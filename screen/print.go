@@ -29,7 +29,7 @@ func (t *terminal) printRune(r rune) {
 		return // C1 controls mean nothing in UTF-8
 	}
 	width := runeWidth(r)
-	joined := width == 0 || t.lastPrinted == zeroWidthJoiner && r >= 0x80
+	joined := width == 0 || continuesEmoji(t.lastPrinted, r)
 	t.lastPrinted = r
 	switch {
 	case joined:
@@ -41,6 +41,15 @@ func (t *terminal) printRune(r rune) {
 		t.grid.putRune(t.y, t.x, r, width, styledCell(t.pen))
 		t.advance(width)
 	}
+}
+
+// continuesEmoji reports whether r, though it has a width by itself, shares the cell of
+// the code point before. Programs lay out such a sequence as one character.
+func continuesEmoji(before, r rune) bool {
+	if r >= 0x1f3fb && r <= 0x1f3ff && before > 0x2600 { // a skin tone
+		return true
+	}
+	return before == zeroWidthJoiner && r >= 0x80
 }
 
 // makeRoom wraps if it must, and reports whether width cells now fit at the cursor.

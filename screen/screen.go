@@ -112,11 +112,16 @@ func sameRows(rows []*gridRow, lines []string, styles [][]Span) bool {
 		return false
 	}
 	for y, row := range rows {
-		if row.text != lines[y] || !slices.Equal(row.spans, styles[y]) {
+		if row.text != lines[y] || !sameSpans(row.spans, styles[y]) {
 			return false
 		}
 	}
 	return true
+}
+
+// sameSpans does not look into the spans of a row that was left alone, which are shared.
+func sameSpans(a, b []Span) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 
 func sameApartFromRows(a, b *Snapshot) bool {
