@@ -1,0 +1,157 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Kind is how far the agent's file has come.
+type Kind uint8
+
+// The values of a [Kind].
+const (
+	// Missing is no file, or one that is blank so far.
+	Missing Kind = iota
+	// Unusable is something that cannot be sealed: [FileState.Err] says why.
+	Unusable
+	// Unfinished is text with no end line.
+	Unfinished
+	// Complete is text and then the end line.
+	Complete
+)
+
+func (k Kind) String() string {
+	switch k {
+	case Unusable:
+		return "unusable"
+	case Unfinished:
+		return "unfinished"
+	case Complete:
+		return "complete"
+	default:
+		return "missing"
+	}
+}
+
+// A FileState is the agent's file at one moment. Two are == while the file is
+// untouched. The zero value is the state of a missing file.
+type FileState struct {
+	Kind Kind
+	// Size is the file's length, if it is [Unfinished] or [Complete].
+	Size int64
+
+	why      string
+	tooLarge bool
+	version  version
+}
+
+// A version tells one content of a file from the next.
+type version struct {
+	inode             uint64
+	size              int64
+	modified, changed unix.Timespec
+}
+
+func versionOf(stat *unix.Stat_t) version { return version{stat.Ino, stat.Size, stat.Mtim, stat.Ctim} }
+
+// Err is nil for a complete file. Otherwise it matches [ErrNoReport],
+// [ErrUnfinished] or [ErrUnusable], and perhaps [ErrTooLarge].
+func (s FileState) Err() error {
+	switch {
+	case s.Kind == Complete:
+		return nil
+	case s.Kind == Unfinished:
+		return ErrUnfinished
+	case s.tooLarge:
+		return fmt.Errorf("%w: %w: %s", ErrUnusable, ErrTooLarge, s.why)
+	case s.Kind == Unusable:
+		return fmt.Errorf("%w: %s", ErrUnusable, s.why)
+	}
+	return ErrNoReport
+}
+
+func unusable(why string) FileState { return FileState{Kind: Unusable, why: why} }
+
+func tooLarge(limit int64) FileState {
+	why := fmt.Sprintf("the limit is %d bytes; ask for a shorter one or raise MaxBytes", limit)
+	return FileState{Kind: Unusable, why: why, tooLarge: true}
+}
+
+// endRoom is what a file may hold beyond the limit on its body, for the end line
+// and blanks around it. It is also how much of a file's tail is read first.
+const endRoom = 4 << 10
+
+// State returns the file's state now. It reads only the file's tail.
+func (s *Slot) State() FileState {
+	state, _ := s.inspect(false)
+	return state
+}
+
+// inspect returns the file's state and, if withBody is set, the body that goes with it.
+func (s *Slot) inspect(withBody bool) (state FileState, body []byte) {
+	err := s.folder.within(false, func(dir int) error {
+		file, stat, err := openFile(dir, reportFile)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		switch {
+		case stat.Nlink > 1:
+			state = unusable("it is a hard link to another file")
+		case stat.Size-endRoom > s.maxBytes:
+			state = tooLarge(s.maxBytes)
+		default:
+			state, body, err = s.read(file, &stat, withBody)
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return unusable(err.Error()), nil
+	}
+	return state, body
+}
+
+func (s *Slot) read(file *os.File, stat *unix.Stat_t, withBody bool) (FileState, []byte, error) {
+	state := FileState{Kind: Unfinished, Size: stat.Size, version: versionOf(stat)}
+	// A file caught changing is unfinished, and in a state that it will not have again.
+	torn := state
+	torn.why = "it is being written"
+	window := int64(endRoom)
+	if withBody {
+		window = stat.Size
+	}
+	var tail []byte
+	var found shape
+	var body int
+	for ; found == undecided; window *= 8 {
+		tail = make([]byte, min(window, stat.Size))
+		from := stat.Size - int64(len(tail))
+		if _, err := file.ReadAt(tail, from); errors.Is(err, io.EOF) {
+			return torn, nil, nil
+		} else if err != nil {
+			return FileState{}, nil, err
+		}
+		if found, body = classify(tail, from == 0, s.end); found == ended && from+int64(body) > s.maxBytes {
+			return tooLarge(s.maxBytes), nil, nil
+		}
+	}
+	if err := unix.Fstat(int(file.Fd()), stat); err != nil {
+		return FileState{}, nil, err
+	}
+	switch {
+	case found == blank:
+		return FileState{}, nil, nil
+	case versionOf(stat) != state.version:
+		return torn, nil, nil
+	case found == endLineOnly:
+		return unusable("it has the end line and no body"), nil, nil
+	case found == ended:
+		state.Kind = Complete
+	}
+	return state, tail[:body], nil
+}

@@ -1,0 +1,186 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A Slot is the place for one attempt's report. It holds nothing open, and is
+// safe for concurrent use. Whichever way it is sealed, the same bytes again succeed
+// with the first seal, and other bytes fail with [ErrSealed].
+type Slot struct {
+	store    store
+	folder   folder
+	end      string
+	maxBytes int64
+	watcher  *watcher
+}
+
+// Path is the absolute path that the agent writes.
+func (s *Slot) Path() string { return s.folder.report() }
+
+// EndLine is the line, without its newline, by which the agent ends the file.
+func (s *Slot) EndLine() string { return s.end }
+
+// Env gives the agent the path and the end line, as PANEKIT_REPORT and PANEKIT_REPORT_END.
+func (s *Slot) Env() map[string]string {
+	return map[string]string{"PANEKIT_REPORT": s.Path(), "PANEKIT_REPORT_END": s.end}
+}
+
+// Instruction asks for the report, in one line to follow the task. It is worded as
+// the user's own request, since agents refuse what poses as a system order. It ends
+// in plain words, so it opens no completion popup and an echo of it ends no report.
+func (s *Slot) Instruction() string { return "When you have finished, " + s.request() }
+
+// Reminder asks again, in one line, an agent that ended its turn without the report.
+func (s *Slot) Reminder() string {
+	return "I do not see your finished answer yet. Please " + s.request()
+}
+
+func (s *Slot) request() string {
+	path := s.Path()
+	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+		// Such a path cannot be typed. The agent works in the directory.
+		path = filepath.Join(sharedName, s.folder.attempt, reportFile)
+	}
+	return `write your complete final answer in Markdown to the file "` + path +
+		`" and end that file with a line that holds only ` + s.end + " and nothing else."
+}
+
+// Changed blocks until the file's state is not last, and returns it.
+func (s *Slot) Changed(ctx context.Context, last FileState) (FileState, error) {
+	var state FileState
+	err := s.watcher.await(ctx, s.folder, func() bool {
+		state = s.State()
+		return state != last
+	})
+	if err != nil {
+		return last, err
+	}
+	return state, nil
+}
+
+// Wait blocks until the file has its end line, and seals it. If the slot is sealed
+// already it returns that report. It gives up by itself only on [ErrTooLarge]: the
+// agent may yet mend anything else. When ctx ends, the error also matches the
+// file's [FileState.Err].
+func (s *Slot) Wait(ctx context.Context) (Report, error) {
+	for {
+		var state FileState
+		err := s.watcher.await(ctx, s.folder, func() bool {
+			state = s.State()
+			return state.Kind == Complete || state.tooLarge || s.store.isSealed()
+		})
+		if err != nil {
+			return s.failed(fmt.Errorf("%w: %w", err, state.Err()))
+		}
+		if s.store.isSealed() {
+			return s.stored()
+		}
+		state, body := s.inspect(true)
+		switch {
+		case state.tooLarge:
+			return s.failed(state.Err())
+		case state.Kind == Complete:
+			if rep, err := s.seal(ctx, body, ByAgent); !errors.Is(err, ErrSealed) {
+				return rep, err
+			}
+		}
+	}
+}
+
+// Seal seals the file if it has its end line. If not, it returns what is sealed
+// already, or else fails with the file's [FileState.Err].
+func (s *Slot) Seal(ctx context.Context) (Report, error) {
+	state, body := s.inspect(true)
+	switch {
+	case state.Kind == Complete:
+		return s.seal(ctx, body, ByAgent)
+	case s.store.isSealed():
+		return s.stored()
+	}
+	return s.failed(state.Err())
+}
+
+// SealUnfinished seals the whole of a file that lacks its end line, on the caller's
+// judgement, [ByTurnEnd] or [ByQuiet]. That judgement was of one state of the
+// file: if it is in any other by now, the error matches [ErrChanged].
+func (s *Slot) SealUnfinished(ctx context.Context, state FileState, by SealedBy) (Report, error) {
+	if by != ByTurnEnd && by != ByQuiet {
+		return s.failed(fmt.Errorf("%w: a file with no end line cannot be sealed by %q", ErrInvalid, by))
+	}
+	now, body := s.inspect(true)
+	switch {
+	case now != state || now.Kind == Unfinished && body == nil:
+		return s.failed(ErrChanged)
+	case now.Kind == Complete:
+		by = ByAgent
+	case now.Kind != Unfinished:
+		return s.failed(now.Err())
+	}
+	return s.seal(ctx, body, by)
+}
+
+// SealBytes seals a headless run's output, [ByStdout]. It is taken as it is, less
+// the end line if it ends with that. A blank one fails with [ErrNoReport].
+func (s *Slot) SealBytes(output []byte) (Report, error) {
+	found, body := classify(output, true, s.end)
+	if found == blank || found == endLineOnly {
+		return s.failed(fmt.Errorf("%w: the output is blank", ErrNoReport))
+	}
+	rep, err := s.seal(context.Background(), output[:body], ByStdout)
+	rep.Body = bytes.Clone(rep.Body)
+	return rep, err
+}
+
+// Cleanup removes the attempt's folder, and .panekit if no other run uses it, once
+// the report is sealed or if the agent wrote nothing there. Otherwise it returns the
+// path that it has kept: the file, or the folder if the agent wrote something else.
+// Call it when the agent has stopped. It is idempotent.
+func (s *Slot) Cleanup() (kept string, err error) {
+	// The agent's copy is the only good one if the sealed copy has been altered.
+	_, unsealed := s.stored()
+	stays, err := s.folder.remove(unsealed == nil, s.State().Kind == Missing)
+	if !stays {
+		return "", err
+	}
+	if _, err := os.Lstat(s.Path()); err == nil {
+		kept = s.Path()
+	} else {
+		kept = s.folder.path()
+	}
+	return kept, err
+}
+
+func (s *Slot) seal(ctx context.Context, body []byte, by SealedBy) (Report, error) {
+	if int64(len(body)) > s.maxBytes {
+		return s.failed(tooLarge(s.maxBytes).Err())
+	}
+	rep, err := s.store.seal(ctx, s.end, body, by)
+	if err != nil {
+		return s.failed(err)
+	}
+	return rep, nil
+}
+
+func (s *Slot) stored() (Report, error) {
+	rep, err := s.store.load()
+	if err == nil {
+		err = s.store.belongsTo(s.end)
+	}
+	if err != nil {
+		return s.failed(err)
+	}
+	return rep, nil
+}
+
+func (s *Slot) failed(err error) (Report, error) {
+	return Report{}, fmt.Errorf("seal %s: %w", s.Path(), err)
+}

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// blindRecheck is how often a waiter looks when the system has no watch to spare.
+const blindRecheck = 100 * time.Millisecond
+
+// A watcher wakes those who wait on folders. All share one inotify instance, as a
+// user gets few. It is made on the first wait and kept until close, because closing
+// one that had watches a moment ago takes milliseconds.
+type watcher struct {
+	recheck time.Duration
+	closed  chan struct{}
+	routing sync.WaitGroup
+
+	// mu is held across calls of notify, which may wait for route: so route never takes it.
+	mu      sync.Mutex
+	notify  *fsnotify.Watcher
+	watches map[string]int
+
+	waitersMu sync.Mutex
+	waiters   map[string]map[*waiter]bool
+}
+
+type waiter struct {
+	folder  folder
+	wake    chan struct{}
+	watches map[string]bool
+}
+
+func newWatcher(recheck time.Duration) *watcher {
+	return &watcher{
+		recheck: recheck,
+		closed:  make(chan struct{}),
+		watches: map[string]int{},
+		waiters: map[string]map[*waiter]bool{},
+	}
+}
+
+// await blocks until done, which it asks at once and whenever the report in f may have changed.
+func (w *watcher) await(ctx context.Context, f folder, done func() bool) error {
+	if done() {
+		return nil
+	}
+	me := &waiter{folder: f, wake: make(chan struct{}, 1), watches: map[string]bool{}}
+	w.subscribe(me, true)
+	defer w.subscribe(me, false)
+	defer w.release(me)
+	for {
+		interval := w.recheck
+		if !w.watch(me) {
+			interval = min(interval, blindRecheck)
+		}
+		if done() {
+			return nil
+		}
+		select {
+		case <-me.wake:
+		// On the clock's beat, hundreds of idle waiters cost one wake-up.
+		case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
+		case <-w.closed:
+			return ErrClosed
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// watch watches as far down to the folder as there are directories, and reports
+// whether it could. It runs after every event, as the agent may remake any of them.
+func (w *watcher) watch(me *waiter) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.notify == nil && !w.start() {
+		return false
+	}
+	add := func(path string) error {
+		if !me.watches[path] {
+			me.watches[path] = true
+			w.watches[path]++
+		}
+		return w.notify.Add(path)
+	}
+	err := add(me.folder.shared())
+	if errors.Is(err, fs.ErrNotExist) {
+		// Only now, since the agent's own directory is large and busy.
+		if add(me.folder.dir) != nil {
+			return false
+		}
+		err = add(me.folder.shared())
+	}
+	if err == nil {
+		err = add(me.folder.path())
+	}
+	return err == nil || errors.Is(err, fs.ErrNotExist)
+}
+
+func (w *watcher) release(me *waiter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for path := range me.watches {
+		if w.watches[path]--; w.watches[path] == 0 {
+			delete(w.watches, path)
+			_ = w.notify.Remove(path) // It may have gone with its directory.
+		}
+	}
+}
+
+func (w *watcher) isClosed() bool {
+	select {
+	case <-w.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *watcher) start() bool {
+	if w.isClosed() {
+		return false
+	}
+	notify, err := fsnotify.NewWatcher()
+	if err != nil {
+		return false
+	}
+	w.notify = notify
+	w.routing.Go(func() { w.route(notify) })
+	return true
+}
+
+func (w *watcher) subscribe(me *waiter, on bool) {
+	w.waitersMu.Lock()
+	defer w.waitersMu.Unlock()
+	// The empty path stands for events that were lost.
+	for _, path := range []string{"", me.folder.dir, me.folder.shared(), me.folder.path(), me.folder.report()} {
+		if w.waiters[path] == nil {
+			w.waiters[path] = map[*waiter]bool{}
+		}
+		if on {
+			w.waiters[path][me] = true
+		} else if delete(w.waiters[path], me); len(w.waiters[path]) == 0 {
+			delete(w.waiters, path)
+		}
+	}
+}
+
+func (w *watcher) route(notify *fsnotify.Watcher) {
+	for open := true; open; {
+		var event fsnotify.Event
+		select {
+		case event, open = <-notify.Events:
+		case _, open = <-notify.Errors:
+		}
+		w.waitersMu.Lock()
+		for waiter := range w.waiters[event.Name] {
+			select {
+			case waiter.wake <- struct{}{}:
+			default:
+			}
+		}
+		w.waitersMu.Unlock()
+	}
+}
+
+func (w *watcher) close() (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.isClosed() {
+		return nil
+	}
+	close(w.closed)
+	if w.notify != nil {
+		err = w.notify.Close()
+	}
+	w.routing.Wait()
+	return err
+}
