@@ -1,12 +1,15 @@
 package proctree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
@@ -42,6 +45,25 @@ func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error)
 		return nil, err
 	}
 	return &Child{Process: process, marker: cmd.Marker, handle: handle}, nil
+}
+
+// NonBlocking returns a copy of file on which deadlines and Close take effect,
+// and which stays that way when it is passed to a child or its Fd is called.
+func NonBlocking(file *os.File) (*os.File, error) {
+	conn, err := file.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var dup int
+	closed := conn.Control(func(fd uintptr) {
+		if err = unix.SetNonblock(int(fd), true); err == nil {
+			dup, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+		}
+	})
+	if err = cmp.Or(closed, err); err != nil {
+		return nil, fmt.Errorf("copy the descriptor of %s: %w", file.Name(), err)
+	}
+	return os.NewFile(uintptr(dup), file.Name()), nil
 }
 
 // explain tells a program that can never start from a machine that is short of something.
@@ -81,6 +103,11 @@ func (c *Child) markReaped() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reaped = true
+}
+
+func (c *Child) kill() {
+	c.SignalGroup(syscall.SIGKILL)
+	c.Reap()
 }
 
 // SignalGroup signals the child's process group, unless the child has been reaped.

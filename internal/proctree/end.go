@@ -17,6 +17,8 @@ const (
 	killBound = 10 * time.Second
 	// freezeRounds limits the chase of processes that fork as they are stopped.
 	freezeRounds = 16
+	// leaderMemory is how long a departed leader's id is believed: far less than the system takes to use every id once.
+	leaderMemory = 3 * time.Second
 )
 
 // A Tree is a program, every process that carries its marker, their descendants,
@@ -72,6 +74,7 @@ type hunt struct {
 	// leaders were ours at the last look. The id of one that has gone since is
 	// not reused while its group or session has members.
 	leaders []int
+	looked  time.Time
 }
 
 // find returns the tree's running processes.
@@ -87,11 +90,11 @@ func (h *hunt) find() ([]Process, error) {
 		}
 	}
 	for _, pid := range h.leaders {
-		if _, taken := t.byPID[pid]; !taken {
+		if _, taken := t.byPID[pid]; !taken && time.Since(h.looked) < leaderMemory {
 			queue = append(queue, pid)
 		}
 	}
-	h.leaders = nil
+	h.leaders, h.looked = nil, time.Now()
 	var running []Process
 	for seen := map[int]bool{os.Getpid(): true}; len(queue) > 0; queue = queue[1:] {
 		pid := queue[0]

@@ -42,7 +42,7 @@ func Open(size screen.Size) (*Terminal, error) {
 	}
 	defer blocking.Close()
 	t := &Terminal{slave: slave}
-	if t.master, err = nonBlocking(blocking); err == nil {
+	if t.master, err = proctree.NonBlocking(blocking); err == nil {
 		t.conn, err = t.master.SyscallConn()
 	}
 	if err == nil {
@@ -53,17 +53,6 @@ func Open(size screen.Size) (*Terminal, error) {
 		return nil, fmt.Errorf("set up a pseudo-terminal: %w", err)
 	}
 	return t, nil
-}
-
-// nonBlocking returns a copy of file on which deadlines and Close take effect.
-// The file that pty.Open gives goes back to blocking whenever its Fd is called.
-func nonBlocking(file *os.File) (*os.File, error) {
-	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	err = unix.SetNonblock(fd, true)
-	return os.NewFile(uintptr(fd), file.Name()), err
 }
 
 // useUTF8 makes Backspace in line mode erase a whole character, as in tmux.

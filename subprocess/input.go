@@ -1,0 +1,135 @@
+package subprocess
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/screen"
+)
+
+const (
+	ctrlZ = 0x1a
+	// After Ctrl-Z, SIGCONT is sent at pauses that double from firstResume up to lastResume.
+	firstResume = 25 * time.Millisecond
+	lastResume  = 30 * time.Second
+
+	// maxReplies bounds the answers kept for a program that asks and does not read.
+	maxReplies = 64 << 10
+)
+
+func (p *pane) Paste(ctx context.Context, text string) error {
+	return p.send(ctx, "paste into", func(now *screen.Snapshot) ([]byte, error) {
+		return launch.PasteBytes(text, now.Paste == screen.ModeOn)
+	})
+}
+
+func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
+	return p.send(ctx, "press keys in", func(now *screen.Snapshot) ([]byte, error) {
+		return launch.KeyBytes(keys, now.AppCursor)
+	})
+}
+
+func (p *pane) Write(ctx context.Context, data []byte) error {
+	return p.send(ctx, "write to", func(*screen.Snapshot) ([]byte, error) { return data, nil })
+}
+
+// send types what encode gives for the terminal's present modes.
+func (p *pane) send(ctx context.Context, verb string, encode func(*screen.Snapshot) ([]byte, error)) error {
+	s := p.session
+	var sent []byte
+	err := p.Do(ctx, func(ctx context.Context) error {
+		now, err := s.stream.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		data, err := encode(now)
+		if err != nil {
+			return err
+		}
+		n, err := s.proc.WriteWhole(ctx, data)
+		sent = data[:n]
+		return err
+	})
+	if bytes.IndexByte(sent, ctrlZ) >= 0 {
+		notify(s.suspended)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case len(sent) == 0:
+		return p.failed(verb, fmt.Errorf("%w: %w", backend.ErrNotSent, err))
+	default:
+		return p.failed(verb, fmt.Errorf("after %d bytes: %w", len(sent), err))
+	}
+}
+
+// resumeAfterCtrlZ stands in for a shell's fg. On Ctrl-Z some agents signal
+// themselves to stop, and sleep until SIGCONT. With no shell above it the kernel
+// drops that signal, so nothing tells when the agent has got that far.
+func (s *session) resumeAfterCtrlZ() {
+	var pause time.Duration
+	var due <-chan time.Time
+	for {
+		select {
+		case <-s.suspended:
+			pause = firstResume
+		case <-due:
+			s.proc.SignalGroup(syscall.SIGCONT)
+			pause *= 2
+		case <-s.ended:
+			return
+		}
+		if due = nil; pause <= lastResume {
+			due = time.After(pause)
+		}
+	}
+}
+
+// A replyQueue carries answers to terminal queries away from the goroutine that
+// reads the program's output, which would deadlock if it waited to write them.
+type replyQueue struct {
+	mu      sync.Mutex
+	pending []byte
+	ready   chan struct{}
+}
+
+func (q *replyQueue) add(reply []byte) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.pending)+len(reply) <= maxReplies {
+		q.pending = append(q.pending, reply...)
+		notify(q.ready)
+	}
+}
+
+func (q *replyQueue) take() (replies []byte) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	replies, q.pending = q.pending, nil
+	return replies
+}
+
+func (s *session) sendReplies() {
+	for {
+		select {
+		case <-s.replies.ready:
+			// It fails only once the program has exited, or the terminal is closed.
+			_, _ = s.proc.Write(context.Background(), s.replies.take())
+		case <-s.ended:
+			return
+		}
+	}
+}
+
+func notify(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
