@@ -1,0 +1,147 @@
+package subprocess
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/proctree"
+)
+
+// pipeLinger is how long what the program left behind, a tee perhaps, gets to finish writing.
+const pipeLinger = time.Second
+
+// Run runs job's program with no terminal, and returns when it has exited and
+// all that it started has been ended. Memory use does not grow with its output.
+//
+// An exit status other than 0 is a result, not an error. The error matches
+//   - [backend.ErrInvalid] if job was refused, and nothing ran;
+//   - [ErrBudget] if the budget ended the program;
+//   - ctx's error, and its cause, if ctx did;
+//   - [ErrBadResult] if result.json is not a plain file of JSON within the limit.
+//
+// Once the program has started, the Result is filled in whatever the error, and
+// the work directory is removed only after exit status 0 with no error.
+func Run(ctx context.Context, job Job) (Result, error) {
+	result := Result{Exit: backend.ExitUnknown}
+	if ctx.Err() != nil {
+		return result, job.failed(cancellation(ctx))
+	}
+	r, err := prepare(job)
+	if err != nil {
+		return result, job.failed(err)
+	}
+	if err := r.start(); err != nil {
+		return result, job.failed(errors.Join(err, r.dir.remove()))
+	}
+	logger := r.job.Logger
+	logger.Debug("headless run started", "program", r.cmd.Path, "pid", r.child.PID, "dir", r.dir)
+	began := time.Now()
+	result.Exit, err = r.supervise(ctx)
+	result.Duration = time.Since(began)
+	r.output.finish(&result)
+	logger.Debug("headless run ended", "exit", int(result.Exit), "duration", result.Duration)
+
+	var resultErr error
+	result.JSON, resultErr = r.dir.readResult(r.job.MaxResult)
+	err = cmp.Or(err, resultErr)
+	if err != nil || result.Exit != 0 || job.Keep {
+		result.WorkDir = string(r.dir)
+	} else if err := r.dir.remove(); err != nil {
+		logger.Warn("work directory not removed", "error", err)
+		result.WorkDir = string(r.dir)
+	}
+	return result, job.failed(err)
+}
+
+// A run is one call of [Run].
+type run struct {
+	job Job
+	dir workDir
+	cmd launch.Command
+
+	ward   *proctree.Ward
+	child  *proctree.Child
+	pipes  *pipes
+	output *capture
+}
+
+func prepare(job Job) (*run, error) {
+	job, err := job.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := makeWorkDir(job.BaseDir, job.id())
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := job.resolve(string(dir))
+	if err == nil && len(job.Message) > 0 {
+		err = dir.writeMessage(job.Message)
+	}
+	if err != nil {
+		return nil, errors.Join(err, dir.remove())
+	}
+	return &run{job: job, dir: dir, cmd: cmd}, nil
+}
+
+func (r *run) start() (err error) {
+	if r.pipes, err = openPipes(); err != nil {
+		return err
+	}
+	// The logs exist before the program does, so that it cannot put a link in their place.
+	r.output = newCapture(r.job, r.dir)
+	if r.ward, err = new(proctree.Guard).Watch(r.cmd.Marker, r.pipes.outputs()...); err == nil {
+		if r.child, err = proctree.Spawn(r.cmd, false, r.pipes.theirs...); err == nil {
+			r.pipes.pump(r.job.Stdin, &r.output.stdout, &r.output.stderr)
+			return nil
+		}
+		r.ward.Release()
+	}
+	r.pipes.close()
+	r.output.finish(&Result{})
+	return err
+}
+
+// supervise waits for the program, and then leaves no process and no goroutine.
+func (r *run) supervise(ctx context.Context) (backend.Exit, error) {
+	defer r.pipes.close()
+	defer r.ward.Release()
+	running := ctx
+	if r.job.Budget > 0 {
+		var cancel context.CancelFunc
+		running, cancel = context.WithTimeout(ctx, r.job.Budget)
+		defer cancel()
+	}
+	err := r.ward.Started(r.child.Process)
+	if err == nil {
+		err = r.child.Wait(running)
+	}
+	switch {
+	case err == nil:
+		r.pipes.awaitEnd(running, pipeLinger)
+	case ctx.Err() != nil:
+		err = cancellation(ctx)
+	case running.Err() != nil:
+		err = fmt.Errorf("%w after %v; raise it if the program needs longer", ErrBudget, r.job.Budget)
+	}
+	// Until the program is reaped its id is ours, and proves the same of everything in its session.
+	err = errors.Join(err, proctree.End(context.WithoutCancel(ctx), r.child.Tree(), r.job.Grace))
+	if alive, _ := r.child.Running(); alive {
+		return backend.ExitUnknown, err
+	}
+	return r.child.Reap(), err
+}
+
+// cancellation returns an error that matches both ctx's error and its cause.
+func cancellation(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, ctx.Err()) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ctx.Err(), cause)
+}
