@@ -41,34 +41,62 @@ func (s *Stream) visible() (snapshot *screen.Snapshot, hiding time.Duration) {
 // end, or where a sequence is cut short that may begin one; else len(p).
 // It only picks a place to look: the emulator says whether a frame is open.
 func openFrameStart(p []byte) int {
-	const setMode, frameMode = "\x1b[?", "2026"
 	start := len(p)
-	for rest := p; ; {
-		i := bytes.Index(rest, []byte(setMode))
+	for at := 0; ; at++ {
+		i := bytes.IndexByte(p[at:], '\x1b')
 		if i < 0 {
-			break
+			return start
 		}
-		at := len(p) - len(rest) + i
-		params := rest[i+len(setMode):]
+		at += i
+		switch markAt(p[at:]) {
+		case mayBegin:
+			start = min(start, at)
+		case ends:
+			start = len(p)
+		}
+	}
+}
+
+type frameMark uint8
+
+const (
+	noMark frameMark = iota
+	mayBegin
+	ends
+)
+
+// markAt says what the sequence that starts p does to a frame.
+func markAt(p []byte) frameMark {
+	const (
+		setMode, frameMode = "\x1b[?", "2026"
+		oldBegin, oldEnd   = "\x1bP=1s\x1b\\", "\x1bP=2s\x1b\\"
+	)
+	switch {
+	case agrees(p, setMode):
+		params := p[min(len(setMode), len(p)):]
 		n := 0
 		for n < len(params) && '0' <= params[n] && params[n] <= ';' {
 			n++
 		}
-		params, rest = params[:n], params[n:]
 		switch {
-		case len(rest) == 0:
-			return min(start, at)
-		case !bytes.Contains(params, []byte(frameMode)):
-		case rest[0] == 'h':
-			start = min(start, at)
-		case rest[0] == 'l':
-			start = len(p)
+		case n == len(params):
+			return mayBegin
+		case !bytes.Contains(params[:n], []byte(frameMode)):
+		case params[n] == 'h':
+			return mayBegin
+		case params[n] == 'l':
+			return ends
 		}
+	case agrees(p, oldBegin):
+		return mayBegin
+	case len(p) >= len(oldEnd) && agrees(p, oldEnd):
+		return ends
 	}
-	for n := 1; n < len(setMode); n++ {
-		if bytes.HasSuffix(p, []byte(setMode[:n])) {
-			return min(start, len(p)-n)
-		}
-	}
-	return start
+	return noMark
+}
+
+// agrees says whether p starts with prefix, or would if it went on.
+func agrees(p []byte, prefix string) bool {
+	n := min(len(p), len(prefix))
+	return string(p[:n]) == prefix[:n]
 }

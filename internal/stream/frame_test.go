@@ -20,13 +20,14 @@ const (
 
 func TestReadersSeeTheLastWholeFrameHoweverOutputIsCut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for seed := range uint64(60) {
+		for seed := range uint64(180) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			var all string
 			var ends []int
 			for i := range 20 {
-				begin := []string{beginFrame, "\x1b[?25;2026h", beginFrame + beginFrame}[rng.IntN(3)]
-				all += fmt.Sprintf("%s\x1b[H\x1b[2Jtop %d\r\n\x1b[?25lbottom %d%s", begin, i, i, endFrame)
+				begin := []string{beginFrame, "\x1b[?25;2026h", beginFrame + beginFrame, "\x1bP=1s\x1b\\"}[rng.IntN(4)]
+				end := []string{endFrame, "\x1bP=2s\x1b\\"}[rng.IntN(2)]
+				all += fmt.Sprintf("%s\x1b[H\x1b[2Jtop %d\r\n\x1b[?25lbottom %d%s", begin, i, i, end)
 				ends = append(ends, len(all))
 			}
 			s := open(t, stream.Options{Reply: []func([]byte){nil, func([]byte) {}}[seed%2]})
@@ -36,7 +37,8 @@ func TestReadersSeeTheLastWholeFrameHoweverOutputIsCut(t *testing.T) {
 				for written += n; whole < len(ends) && ends[whole] <= written; {
 					whole++
 				}
-				if rng.IntN(3) > 0 {
+				// A string's terminator may take effect at either of its two bytes.
+				if rng.IntN(3) > 0 || strings.HasSuffix(all[:written], "2s\x1b") {
 					continue
 				}
 				want := ""
