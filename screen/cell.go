@@ -12,6 +12,10 @@ const (
 	leftHalf   cell = 2 << 62
 	rightHalf  cell = 3 << 62
 	shapeMask       = rightHalf
+
+	// patternCell shows the E of the alignment pattern. Asking vt10x for a screenful
+	// would let three bytes cost milliseconds.
+	patternCell cell = 1 << 61
 )
 
 // styledCell returns a blank in the given style.

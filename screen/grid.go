@@ -153,9 +153,8 @@ func (g *grid) showAlt(alt bool) {
 
 func (g *grid) alignmentPattern() {
 	for y := range g.rows {
-		g.edit(y).set(0, g.size.Cols, narrowCell)
+		g.edit(y).eraseFrom(0, patternCell)
 	}
-	g.chars.alignmentPattern()
 }
 
 // resize drops rows from the top: drop of the screen that is showing, dropMain of the main one.

@@ -89,6 +89,8 @@ func runeWidth(r rune) int {
 		return 1
 	case r == 0xad: // soft hyphen
 		return 1
+	case r >= 0x2630 && r <= 0x2637, r >= 0x268a && r <= 0x268f: // ☰ and its kin are wide only since Unicode 16
+		return 1
 	case r >= 0x1160 && r <= 0x11ff, r >= 0xd7b0 && r <= 0xd7ff: // Hangul vowels and finals
 		return 0
 	case r >= 0x1f1e6 && r <= 0x1f1ff: // half a flag

@@ -77,9 +77,10 @@ func checkWholeEqualsBytewise(t *testing.T, size screen.Size, output string) {
 }
 
 func TestSkippingScrolledLinesChangesNothing(t *testing.T) {
-	output := joined(rapid.OneOf(joined(logPiece, 60, 150), joined(anyPiece, 1, 5)), 2, 5)
+	charsetShift := rapid.SampledFrom([]string{"\x0e", "\x0f"})
+	output := joined(rapid.OneOf(joined(logPiece, 60, 150), joined(anyPiece, 1, 5), charsetShift), 3, 7)
 	forSeeds(t, func(seed func() int) {
-		checkWholeEqualsBytewise(t, anySize.Example(seed()), output.Example(seed()))
+		checkWholeEqualsBytewise(t, anySize.Example(seed()), "\x1b)0"+output.Example(seed()))
 	})
 }
 

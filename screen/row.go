@@ -91,6 +91,9 @@ type rowScratch struct {
 
 // render brings text and spans up to date. Half of a wide character shows as a blank.
 func (r *gridRow) render(chars *charStore, y int, scratch *rowScratch) {
+	if r.rest == patternCell {
+		r.extend(chars.size.Cols)
+	}
 	text, spans, end := scratch.text[:0], scratch.spans[:0], 0
 	var previous cell
 	for x := 0; x < len(r.cells); x++ {
@@ -98,6 +101,8 @@ func (r *gridRow) render(chars *charStore, y int, scratch *rowScratch) {
 		wide := c.shape() == leftHalf && x+1 < len(r.cells) && r.cells[x+1].shape() == rightHalf
 		if wide || c.shape() == narrowCell {
 			char = chars.at(x, y)
+		} else if c == patternCell {
+			c, char = blankCell, 'E'
 		}
 		text = utf8.AppendRune(text, char)
 		if len(r.marks) > 0 && (wide || c.shape() < leftHalf) {
@@ -106,9 +111,9 @@ func (r *gridRow) render(chars *charStore, y int, scratch *rowScratch) {
 		if text[len(text)-1] != ' ' {
 			end = len(text)
 		}
-		switch c &^= shapeMask; {
-		case c == blankCell:
-		case c == previous:
+		switch c &^= shapeMask; c {
+		case blankCell:
+		case previous:
 			spans[len(spans)-1].End = len(text)
 		default:
 			spans = append(spans, Span{Start: start, End: len(text), Style: c.style()})

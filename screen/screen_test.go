@@ -37,7 +37,7 @@ func TestTextIsRightWhereTmuxIsNoGuide(t *testing.T) {
 		{"skin tone", "👍🏽x\x1b[5G|", "👍🏽x |"},
 		{"marks move with their cell", "ae\u0301\r\x1b[2@", "  ae\u0301"},
 		{"marks are erased with their cell", "ae\u0301\b\x1b[K\x1b[Cx", "a x"},
-		{"soft hyphen takes a cell", "a\u00adb\x1b[5G|", "a\u00adb |"},
+		{"soft hyphen and trigram take one cell", "a\u00ad☰\x1b[5G|", "a\u00ad☰ |"},
 		{"mode 1048 saves the cursor", "a\x1b[?1048h\r\nb\x1b[?1048lc", "ac\nb"},
 		{"column mode clears", "abc\x1b[?3lx", "x"},
 		{"soft reset", "\x1b[4h\x1b(0\x1b[!pab\rq", "qb"},

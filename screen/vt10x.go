@@ -119,8 +119,6 @@ func (s *charStore) showAlt(alt bool) {
 	}
 }
 
-func (s *charStore) alignmentPattern() { s.send("\x1b#8") }
-
 // resize drops lines from the top of both screens, which vt10x does to keep its cursor.
 func (s *charStore) resize(size Size, drop int) {
 	s.moveTo(0, min(drop+size.Rows, s.size.Rows)-1)
