@@ -46,8 +46,9 @@ const (
 const recordVersion = 1
 
 type record struct {
-	Token string `json:"token"`
-	Shell string `json:"shell"`
+	Token  string `json:"token"`
+	Shell  string `json:"shell"`
+	AsPath bool   `json:"as_path,omitempty"`
 }
 
 // Options adjust a launch. The zero value works.
@@ -58,6 +59,9 @@ type Options struct {
 	// Linger bounds how long the pane outlives the program, rounded up to a
 	// second. Zero means [DefaultLinger].
 	Linger time.Duration
+	// AnnounceAsPath makes the announcement of the exit an OSC 7, whose text tmux
+	// keeps as #{pane_path}. See [Launcher.Announced].
+	AnnounceAsPath bool
 	// Shell is the path of the POSIX shell. Empty means /bin/sh.
 	Shell string
 }
@@ -80,7 +84,7 @@ func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{dir, record{Token: rand.Text(), Shell: cmp.Or(opts.Shell, "/bin/sh")}}
+	l := &Launcher{dir, record{Token: rand.Text(), Shell: cmp.Or(opts.Shell, "/bin/sh"), AsPath: opts.AnnounceAsPath}}
 	command, err := l.commandScript(cmd, opts)
 	if err != nil {
 		return nil, err

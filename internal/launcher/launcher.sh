@@ -1,4 +1,4 @@
-# The pane's first process. Prepare sets dir, shell, token and linger above.
+# The pane's first process. Prepare sets dir, shell, announce and linger above.
 PATH=/usr/bin:/bin:$PATH
 
 # bash does job control through descriptor 2, so that stays the terminal. Opened
@@ -9,12 +9,6 @@ exec 2</dev/tty 3>>"$dir/status" 4<>"$dir/exit.bell"
 # A handler, unlike an ignored signal, is not passed on to the program.
 trap : INT QUIT
 
-# Without job control an agent that suspends itself on Ctrl-Z never wakes.
-set -m
-"$shell" "$dir/command.sh" 3>&- 4>&-
-status=$?
-read -r pid <"$dir/pid"
-
 # bash leaves every loop when a job stops, and dash limits recursion: use both.
 resume() {
 	while kill -0 "$pid"; do
@@ -22,12 +16,25 @@ resume() {
 		status=$?
 	done
 	if kill -0 "$pid"; then resume; fi
+}
+
+# One command, because between commands dash forgets the jobs that have ended.
+run() {
+	"$shell" "$dir/command.sh" 3>&- 4>&-
+	status=$?
+	read -r pid <"$dir/pid" || return "$status"
+	resume
 	# A program that died while it was stopped has not given its status yet.
-	[ -z "$pid" ] || { wait "$pid"; late=$?; [ "$late" = 127 ] || status=$late; }
+	wait "$pid"
+	late=$?
+	[ "$late" = 127 ] || status=$late
 	return "$status"
 }
-# When a resumed job dies of SIGINT, bash drops the whole command but keeps $?.
-resume
+
+# Without job control an agent that suspends itself on Ctrl-Z never wakes.
+set -m
+# When a job dies of SIGINT, bash may drop the rest of the command, but keeps $?.
+run
 status=$?
 set +m
 trap '' INT QUIT TSTP
@@ -36,12 +43,12 @@ trap '' INT QUIT TSTP
 [ ! -e "$dir/command.sh" ] || rm -f "$dir/command.sh"
 echo "$status" >&3
 printf x >&4
-[ -n "$pid" ] || printf x 1<>"$dir/pid.bell"
+[ -s "$dir/pid" ] || printf x 1<>"$dir/pid.bell"
 exec 3>&- 4>&-
 
 # The terminal is opened anew because the program may have left it non-blocking.
 stty -echo -echonl -icanon -isig -ixon min 1 time 0 </dev/tty
-printf '\033]7777;panekit-exit;%s;%03d\033\\' "$token" "$status" >/dev/tty
+printf '%s%03d\033\\' "$announce" "$status" >/dev/tty
 
 # sleep leads the session, so its end hangs up on cat.
 cd /

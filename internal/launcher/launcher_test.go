@@ -198,6 +198,19 @@ func TestInputAfterTheExitIsDiscarded(t *testing.T) {
 	})
 }
 
+func TestExitAnnouncedAsAPathIsRecognisedOnlyByItsLaunch(t *testing.T) {
+	opts := launcher.Options{AnnounceAsPath: true}
+	p := start(t, script("exit 6"), opts)
+	p.wantEnd(6, "")
+	_, path, _ := strings.Cut(strings.TrimSuffix(p.raw.String(), "\x1b\\"), "\x1b]7;")
+	if exit, ok := must(launcher.Open(p.dir)).Announced(path); !ok || exit != 6 {
+		t.Errorf("Announced(%q) = %v, %v", path, exit, ok)
+	}
+	if _, ok := must(launcher.Prepare(t.TempDir(), script(""), opts)).Announced(path); ok {
+		t.Error("another launch took it for its own")
+	}
+}
+
 func TestLingeringEndsAndLeavesNothing(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		opts.Linger = time.Millisecond

@@ -91,8 +91,8 @@ type pane struct {
 	announced chan backend.Exit
 	closed    chan struct{}
 
-	mu     sync.Mutex
-	output strings.Builder
+	mu          sync.Mutex
+	output, raw strings.Builder
 }
 
 func start(t testing.TB, cmd launch.Command, opts launcher.Options, paneEnv ...string) *pane {
@@ -116,6 +116,7 @@ func start(t testing.TB, cmd launch.Command, opts launcher.Options, paneEnv ...s
 			out, exit, exited := scanner.Scan(buf[:n])
 			p.mu.Lock()
 			p.output.Write(out)
+			p.raw.Write(buf[:n])
 			p.mu.Unlock()
 			if exited {
 				p.announced <- exit

@@ -7,12 +7,28 @@ import (
 	"github.com/panekit/panekit/backend"
 )
 
-// The announcement is the prefix, a token and ";", three digits, and the suffix.
+// The announcement is the prefix, three digits and the suffix.
 const (
-	announcePrefix = "\x1b]7777;panekit-exit;"
+	pathOSC        = "\x1b]7;"
+	privateOSC     = "\x1b]7777;"
 	announceSuffix = "\x1b\\"
 	statusDigits   = 3
 )
+
+func (l *Launcher) announcePrefix() string {
+	osc := privateOSC
+	if l.record.AsPath {
+		osc = pathOSC
+	}
+	return osc + "panekit-exit;" + l.record.Token + ";"
+}
+
+// Announced reports whether a pane's path is this launch's announcement, made with
+// [Options.AnnounceAsPath]. If so, the multiplexer has drawn the program's last byte.
+func (l *Launcher) Announced(panePath string) (exit backend.Exit, ok bool) {
+	_, exit, ok = l.Scanner().Scan([]byte(pathOSC + panePath + announceSuffix))
+	return exit, ok
+}
 
 // A Scanner finds the launcher's announcement of the exit in the pane's output,
 // where it follows the program's last byte. It is not safe for concurrent use.
@@ -23,7 +39,7 @@ type Scanner struct {
 
 // Scanner returns a scanner that believes only this launch's announcement.
 func (l *Launcher) Scanner() *Scanner {
-	return &Scanner{prefix: []byte(announcePrefix + l.record.Token + ";")}
+	return &Scanner{prefix: []byte(l.announcePrefix())}
 }
 
 // Scan takes the next chunk of output and returns it without the announcement.
@@ -48,7 +64,7 @@ func (s *Scanner) Scan(chunk []byte) (out []byte, exit backend.Exit, exited bool
 		}
 	}
 	for at := max(0, len(out)-size+1); at < len(out); at++ {
-		if out[at] == announcePrefix[0] && s.opens(out[at:]) {
+		if out[at] == s.prefix[0] && s.opens(out[at:]) {
 			s.held = bytes.Clone(out[at:])
 			return out[:at], 0, false
 		}

@@ -34,8 +34,8 @@ func quote(text string) string {
 // environment, and so is never taken for one of its strays.
 func (l *Launcher) launcherScript(opts Options) []byte {
 	linger := int(math.Ceil(cmp.Or(opts.Linger, DefaultLinger).Seconds()))
-	return fmt.Appendf(nil, "%sdir=%s shell=%s token=%s linger=%d\n%s",
-		preamble, quote(l.dir), quote(l.record.Shell), l.record.Token, linger, launcherBody)
+	return fmt.Appendf(nil, "%sdir=%s shell=%s announce=%s linger=%d\n%s",
+		preamble, quote(l.dir), quote(l.record.Shell), quote(l.announcePrefix()), linger, launcherBody)
 }
 
 // commandScript deletes itself and becomes the program.
