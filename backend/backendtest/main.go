@@ -89,3 +89,8 @@ func (realHost) raise(sig syscall.Signal) {
 	// Another thread may take the signal, a moment after kill returns.
 	time.Sleep(100 * time.Millisecond)
 }
+
+// replace goes through sh so that the new program has a new pid, while the pane's own process lives on.
+func (realHost) replace(argv []string) error {
+	return syscall.Exec("/bin/sh", append([]string{"sh", "-c", `"$@"; exit $?`, "sh"}, argv...), os.Environ())
+}

@@ -15,6 +15,13 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
+const (
+	pasteOn    = "\x1b[?2004h"
+	pasteOff   = "\x1b[?2004l"
+	pasteStart = "\x1b[200~"
+	pasteEnd   = "\x1b[201~"
+)
+
 // A Program is Go code that runs as a pane's program. It must return once ctx is done.
 type Program func(ctx context.Context, p *Process) backend.Exit
 
@@ -45,6 +52,8 @@ type host interface {
 	spawn(argv []string) (pid int, err error)
 	// raise signals the program. If it returns, the caller acts out the signal.
 	raise(syscall.Signal)
+	// replace runs argv in the program's place. If it returns nil, the caller acts that out.
+	replace(argv []string) error
 }
 
 // Size returns the terminal's size.
@@ -95,6 +104,8 @@ func parseCommand(argv []string) (program Program, args []string) {
 		run(context.Context, *Process) backend.Exit
 	}
 	switch argv[2] {
+	case "agent":
+		script = new(Agent)
 	case "puppet":
 		script = new(puppet)
 	default:
@@ -155,3 +166,5 @@ func appendFile(path string, data []byte) error {
 	_, err = f.Write(data)
 	return err
 }
+
+func errOf[T any](_ T, err error) error { return err }

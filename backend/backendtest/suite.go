@@ -29,6 +29,10 @@ type Config struct {
 	// which a backend whose panes survive it cannot say.
 	KillServer func(t *testing.T, b backend.Backend)
 
+	// MaxPaste, if set, says that a paste of that many bytes must arrive, and that
+	// one of 1 MiB must be refused, unsent, with [backend.ErrInvalid].
+	MaxPaste int
+
 	// NoResize says that Resize must fail with errors.ErrUnsupported, and change nothing.
 	NoResize bool
 

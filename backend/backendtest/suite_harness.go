@@ -26,10 +26,7 @@ const (
 	// moment is how long a call that must block is given to return wrongly.
 	moment = 30 * time.Millisecond
 
-	ready      = "ready."
-	pasteOn    = "\x1b[?2004h"
-	pasteStart = "\x1b[200~"
-	pasteEnd   = "\x1b[201~"
+	ready = "ready."
 )
 
 // A harness is one check's test, backend and scratch directory.
@@ -75,8 +72,6 @@ func must[T any](value T, err error) func(*harness) T {
 	}
 }
 
-func errOf[T any](_ T, err error) error { return err }
-
 func (h *harness) ok(err error) {
 	h.Helper()
 	if err != nil {
@@ -96,7 +91,7 @@ func (h *harness) is(what string, err error, targets ...error) {
 
 func (h *harness) equal(what string, got, want any, options ...cmp.Option) {
 	h.Helper()
-	if diff := cmp.Diff(want, got, append(options, cmpopts.EquateEmpty())...); diff != "" {
+	if diff := cmp.Diff(want, got, append(options, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(tail.Chunk{}))...); diff != "" {
 		h.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

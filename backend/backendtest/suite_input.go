@@ -1,6 +1,7 @@
 package backendtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,22 +18,28 @@ func (h *harness) recorder(name, modes string) backend.Pane {
 	return h.start(name, move{Record: h.path(name)}, move{Print: modes})
 }
 
-// mebibyte is the longest prompt, of text that grows when it is quoted.
-func mebibyte() string {
+// longestPrompt is in bytes.
+const longestPrompt = 1 << 20
+
+// longText returns size bytes of text that grows when it is quoted.
+func longText(size int) string {
 	var text strings.Builder
-	for i := 0; text.Len() < 1<<20-100; i++ {
+	for i := 0; text.Len() < size-100; i++ {
 		fmt.Fprintf(&text, "%d\t\"日本語\" \\ '$(x)' 🚀\n", i)
 	}
-	return text.String() + strings.Repeat(".", 1<<20-text.Len())
+	return text.String() + strings.Repeat(".", size-text.Len())
 }
 
 func pasteIsExact(h *harness) {
-	texts := []string{"Enter", "C-c", "-n", "a;", "one\ntwo\r\nthree\rfour\n", "#{pane_id} $HOME `x` ~ %end 1 1 1", mebibyte()}
+	texts := []string{"Enter", "C-c", "-n", "a;", "one\ntwo\r\nthree\rfour\n", "#{pane_id} $HOME `x` ~ %end 1 1 1", longText(cmp.Or(h.MaxPaste, longestPrompt))}
 	for _, mode := range []struct{ name, set, start, end string }{
 		{"bracketed", pasteOn, pasteStart, pasteEnd},
-		{"bare", pasteOn + "\x1b[?2004l", "", ""},
+		{"bare", pasteOn + pasteOff, "", ""},
 	} {
 		pane := h.recorder(mode.name, mode.set)
+		if h.MaxPaste > 0 {
+			h.is("a paste past the limit", pane.Paste(h.ctx, longText(longestPrompt)), backend.ErrInvalid, backend.ErrNotSent)
+		}
 		want := ""
 		for _, text := range texts {
 			h.ok(pane.Paste(h.ctx, text))
@@ -158,7 +165,7 @@ func inputAfterExitRunsNothing(h *harness) {
 func unreadPasteCanBeGivenUp(h *harness) {
 	pane := h.open("deaf", move{Print: ready}, move{Await: h.path("gate")}, move{Record: h.path("input")})
 	h.shows(pane, ready)
-	text := strings.Repeat("x", 1<<18)
+	text := strings.Repeat("x", min(1<<18, cmp.Or(h.MaxPaste, longestPrompt)))
 	err := pane.Paste(h.briefly(), text)
 	h.shows(pane, ready)
 	h.alive(pane)
