@@ -1,0 +1,164 @@
+package screen
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+// An InputLayout finds the input box: the lowest block of rows that starts with
+// Prompt and lies between Top and Bottom. Each pattern is tried on one row.
+type InputLayout struct {
+	// Prompt matches what precedes the text in the box's first row, and is cut
+	// from every row of the box. Without it no box is ever found.
+	Prompt *regexp.Regexp `toml:"prompt"`
+	// Top matches the row above the box. Unset, any row will do.
+	Top *regexp.Regexp `toml:"top"`
+	// Bottom matches the row below the box. Unset, the box ends at a blank row.
+	Bottom *regexp.Regexp `toml:"bottom"`
+	// Sided says that Prompt starts every row of the box, as a border does, and not just the first.
+	Sided bool `toml:"sided"`
+	// FooterRows is how many rows that are not blank may follow the box. Zero means 4.
+	FooterRows int `toml:"footer_rows"`
+	// Trim matches rows just above the box that are not history, such as a status line.
+	Trim *regexp.Regexp `toml:"trim"`
+	// Entry matches the first row of a history entry. Unset, any row that is not indented.
+	Entry *regexp.Regexp `toml:"entry"`
+	// Hint matches text in the box that nobody typed. Dim text needs no pattern.
+	Hint *regexp.Regexp `toml:"hint"`
+	// Pasted matches what the box shows in place of a long paste.
+	Pasted *regexp.Regexp `toml:"pasted"`
+}
+
+// find fills in the regions around the box, if one lies in the rows before end.
+func (l *InputLayout) find(s *Snapshot, end int, p *page) bool {
+	first, past, ok := l.locate(s.Lines[:end])
+	if !ok {
+		return false
+	}
+	above, below := first, past
+	if l.Top != nil {
+		above--
+	}
+	if l.Bottom != nil {
+		below++
+	}
+	history := above
+	for history > 0 && (isBlank(s.Lines[history-1]) || matches(l.Trim, s.Lines[history-1])) {
+		history--
+	}
+	entry := max(history-1, 0)
+	for entry > 0 && !l.startsEntry(s.Lines[entry]) {
+		entry--
+	}
+	p.last = strings.Join(s.Lines[entry:history], "\n")
+	p.trim = strings.Join(s.Lines[history:above], "\n")
+	p.footer = strings.Join(s.Lines[below:end], "\n")
+	p.input = &Input{Rows: past - first, History: s.Lines[:history]}
+	p.box, p.input.Draft = l.read(s, first, past)
+	return true
+}
+
+// locate returns the range of rows that holds the box's text.
+func (l *InputLayout) locate(rows []string) (first, past int, ok bool) {
+	if l.Prompt == nil {
+		return 0, 0, false
+	}
+	footer := cmp.Or(l.FooterRows, 4)
+	for past = len(rows); past > 0 && footer >= 0; past-- {
+		closes := past == len(rows) || isBlank(rows[past])
+		if l.Bottom != nil {
+			closes = past < len(rows) && l.Bottom.MatchString(rows[past])
+		}
+		if closes {
+			if first, ok = l.opening(rows[:past]); ok {
+				return first, past, true
+			}
+		}
+		if past < len(rows) && !isBlank(rows[past]) {
+			footer--
+		}
+	}
+	return 0, 0, false
+}
+
+// opening returns the first row of a box that ends with rows, if there is one.
+func (l *InputLayout) opening(rows []string) (int, bool) {
+	for row := len(rows) - 1; row >= 0; row-- {
+		prompted := l.Prompt.MatchString(rows[row])
+		switch {
+		case l.Sided && !prompted:
+			return 0, false
+		case l.Sided && row > 0 && l.Prompt.MatchString(rows[row-1]):
+		case prompted && (l.Top == nil || row > 0 && l.Top.MatchString(rows[row-1])):
+			return row, true
+		case matches(l.Top, rows[row]), l.Bottom == nil && isBlank(rows[row]):
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
+func (l *InputLayout) startsEntry(row string) bool {
+	if l.Entry != nil {
+		return l.Entry.MatchString(row)
+	}
+	return row != "" && row[0] != ' '
+}
+
+// read returns all the text in the box, and the part of it that someone typed.
+func (l *InputLayout) read(s *Snapshot, first, past int) (all, draft string) {
+	var texts []string
+	typed := false
+	for row := first; row < past; row++ {
+		line, from := s.Lines[row], 0
+		if at := l.Prompt.FindStringIndex(line); at != nil && (row == first || l.Sided) {
+			from = at[1]
+		}
+		text := strings.TrimRight(line[from:], " │┃")
+		texts = append(texts, text)
+		typed = typed || !s.dimmed(row, from, from+len(text))
+	}
+	all = strings.Join(texts, "\n")
+	if !typed && !matches(l.Pasted, all) {
+		return all, ""
+	}
+	if l.Hint != nil {
+		return all, strings.TrimSpace(l.Hint.ReplaceAllString(all, ""))
+	}
+	return all, strings.TrimSpace(all)
+}
+
+// dimmed says whether a row's bytes from start to end are blank or drawn as a hint.
+// A painted cursor may cover the first character of a hint, in reverse video.
+func (s *Snapshot) dimmed(row, start, end int) bool {
+	dim, painted := false, false
+	for i, r := range s.Lines[row][start:end] {
+		attrs := s.styleAt(row, start+i).Attrs
+		switch {
+		case isBlank(string(r)):
+		case attrs&Dim != 0:
+			dim = true
+		case attrs&Reverse != 0 && !dim && !painted:
+			painted = true
+		default:
+			return false
+		}
+	}
+	return dim || !painted
+}
+
+func (s *Snapshot) styleAt(row, offset int) Style {
+	if row < len(s.Styles) {
+		for _, span := range s.Styles[row] {
+			if span.Start <= offset && offset < span.End {
+				return span.Style
+			}
+		}
+	}
+	return Style{}
+}
+
+func matches(pattern *regexp.Regexp, text string) bool {
+	return pattern != nil && pattern.MatchString(text)
+}
