@@ -1,0 +1,67 @@
+package proctree_test
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/proctree/treetest"
+)
+
+// inGarden returns the processes that work in the garden, which is a test that End does not use.
+func inGarden(garden treetest.Garden) (pids []int) {
+	dir, _ := filepath.EvalSymlinks(garden.Dir)
+	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
+	for _, link := range links {
+		if target, _ := os.Readlink(link); target == dir {
+			pid, _ := strconv.Atoi(strings.Split(link, "/")[2])
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func TestEndCatchesWhatIsForkedMeanwhile(t *testing.T) {
+	for name, script := range map[string]string{
+		"a daemon started on TERM":             `trap 'setsid sleep 300 & exit' TERM; sh rest a & echo $$ >root; wait`,
+		"an unmarked child started on TERM":    `trap 'env -i sleep 300 & exit' TERM; sh rest a & echo $$ >root; wait`,
+		"unmarked daemons started all the way": `trap '' TERM; echo $$ >root; for i in $(seq 200); do setsid env -i sleep 300 & done; wait`,
+		"a name that looks like stat's fields": `ln -s "$(command -v sh)" ') Z 1 1 1'; exec './) Z 1 1 1' -c 'echo $$ >root; sleep 300; :'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			garden := treetest.New(t)
+			child, _ := spawn(t, garden.Script(script))
+			garden.Await("root")
+			grace := time.Second
+			if strings.Contains(script, "trap ''") {
+				grace = 0
+			}
+			end(t, child.Tree(), grace)
+			if left := inGarden(garden); left != nil {
+				t.Errorf("%v outlived End", left)
+			}
+		})
+	}
+}
+
+func TestMarkerIsFoundInTheMiddleOfAnExec(t *testing.T) {
+	garden := treetest.New(t)
+	if err := os.WriteFile(filepath.Join(garden.Dir, "again"), []byte("exec sh again"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	argv := garden.Script("exec sh again")
+	for range 50 {
+		child, _ := spawn(t, argv)
+		end(t, proctree.Tree{Marker: child.Tree().Marker}, never, child.Process)
+	}
+}
+
+func TestMarkerIsFoundInALargeEnvironment(t *testing.T) {
+	t.Setenv("AAA", strings.Repeat("x", 100_000))
+	child, _ := spawn(t, []string{"sleep", "300"})
+	end(t, proctree.Tree{Marker: child.Tree().Marker}, never, child.Process)
+}

@@ -1,0 +1,105 @@
+package subprocess_test
+
+import (
+	"os"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/proctree/treetest"
+	"github.com/panekit/panekit/subprocess"
+)
+
+// childrenOf includes the children that have exited and not been reaped.
+func childrenOf(t *testing.T, parent int) (children []proctree.Process) {
+	t.Helper()
+	for _, text := range childPIDs(parent) {
+		pid, err := strconv.Atoi(text)
+		ok(t, err)
+		if child, err := proctree.Identify(pid); err == nil {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
+func descriptors(t *testing.T) int {
+	t.Helper()
+	dir, err := os.Open("/dev/fd")
+	ok(t, err)
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	ok(t, err)
+	return len(names)
+}
+
+// leakCheck returns a function that fails the test if a goroutine, a descriptor or a child has been added.
+func leakCheck(t *testing.T) func() {
+	// A finalizer would hide a file that we failed to close.
+	percent := debug.SetGCPercent(-1)
+	t.Cleanup(func() { debug.SetGCPercent(percent) })
+	goroutines, before := goleak.IgnoreCurrent(), descriptors(t)
+	return func() {
+		t.Helper()
+		goleak.VerifyNone(t, goroutines)
+		if after := descriptors(t); after > before {
+			t.Errorf("%d descriptors became %d", before, after)
+		}
+		if children := childrenOf(t, os.Getpid()); children != nil {
+			t.Errorf("children are left: %v", children)
+		}
+	}
+}
+
+func TestNothingIsLeftAfter200Panes(t *testing.T) {
+	check := leakCheck(t)
+	b := newBackend(t, subprocess.Options{})
+	for i := range 100 {
+		pane := open(t, b, "one after another", [][]string{{"true"}, {"cat"}}[i%2])
+		ok(t, pane.Destroy(t.Context()))
+	}
+	check()
+	for i := range 100 {
+		open(t, b, strconv.Itoa(i), [][]string{{"true"}, {"cat"}}[i%2])
+	}
+	ok(t, b.Close())
+	check()
+}
+
+func TestNothingIsLeftAfterHeadlessRuns(t *testing.T) {
+	check := leakCheck(t)
+	base := t.TempDir()
+	for range 20 {
+		_, err := subprocess.Run(t.Context(), subprocess.Job{Argv: []string{"cat"}, Stdin: "text", BaseDir: base})
+		ok(t, err)
+	}
+	check()
+	if left, _ := os.ReadDir(base); len(left) > 0 {
+		t.Errorf("%v was left behind", left)
+	}
+}
+
+func TestBackendOutlivesItsKilledGuard(t *testing.T) {
+	check := leakCheck(t)
+	b := newBackend(t, subprocess.Options{})
+	first := open(t, b, "first", []string{"cat"})
+	info, err := first.Info(t.Context())
+	ok(t, err)
+	for _, child := range childrenOf(t, os.Getpid()) {
+		if child.PID != info.PID {
+			ok(t, syscall.Kill(child.PID, syscall.SIGKILL))
+			treetest.Eventually(t, "it has died", func() bool { return treetest.Running(child) == nil })
+		}
+	}
+	await(t, open(t, b, "second", sh("echo second")), "second")
+	if got := first.Liveness(t.Context()); got.State != backend.Alive {
+		t.Errorf("the first pane is %+v", got)
+	}
+	ok(t, b.Close())
+	check()
+}
