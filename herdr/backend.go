@@ -1,0 +1,193 @@
+package herdr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/proctree"
+)
+
+// Name is this backend's name in a [backend.Address].
+const Name = "herdr"
+
+// Options configure a [Backend]. The zero value uses the server that the herdr
+// command would use.
+type Options struct {
+	// Owner names whose panes these are, among all who share the server. Empty means "default".
+	Owner string
+
+	// Socket is the path of the server's JSON socket. With no Socket and no Session
+	// it is found from HERDR_SOCKET_PATH, then HERDR_SESSION, as herdr finds it.
+	Socket string
+	// Session is the name of a herdr session, in place of Socket.
+	Session string
+	// Binary is the herdr program. Empty means HERDR_BIN_PATH, else herdr on PATH.
+	Binary string
+
+	// Caller is the id of the pane that [backend.Beside] splits. Empty means the
+	// pane that this process descends from.
+	Caller string
+
+	// Timeout bounds each request. Zero means 5 s.
+	Timeout time.Duration
+	// LostAfter is how long the server may fail to answer before waits and reads
+	// end with [backend.ErrLost]. Zero means 20 s.
+	LostAfter time.Duration
+	// Recheck is the longest that a still pane goes without a look at its title,
+	// size and agent status, which herdr does not announce. Zero means 1 s.
+	Recheck time.Duration
+	// Grace is how long Destroy lets processes end by themselves. Zero means 2 s.
+	Grace time.Duration
+	// Linger is how long a pane that nobody destroys outlives its program. Zero means a day.
+	Linger time.Duration
+	// RingSize is how many bytes of repaints each handle keeps. Zero means 256 KiB.
+	RingSize int
+
+	// Logger is told of faults that the backend works around. Nil is silent.
+	Logger *slog.Logger
+}
+
+// A Backend hosts panes in one herdr server. Its panes are [backend.AgentWatcher]s.
+type Backend struct {
+	opts      Options
+	log       *slog.Logger
+	processes proctree.Scanner
+
+	life  context.Context
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+
+	mu      sync.Mutex // orders additions to tasks and handles against Close
+	handles map[*pane]struct{}
+}
+
+var _ interface {
+	backend.Backend
+	backend.Adopter
+	backend.Reaper
+} = (*Backend)(nil)
+
+// New checks opts and touches nothing. Only Open starts a server, and nothing stops one.
+func New(opts Options) (*Backend, error) {
+	if min(opts.Timeout, opts.LostAfter, opts.Recheck, opts.Grace, opts.Linger) < 0 || opts.RingSize < 0 {
+		return nil, fmt.Errorf("%w: a duration or size in herdr.Options is negative", backend.ErrInvalid)
+	}
+	var err error
+	if opts.Socket, err = findSocket(opts); err != nil {
+		return nil, err
+	}
+	opts.Owner = cmp.Or(opts.Owner, "default")
+	opts.Binary = cmp.Or(opts.Binary, binaryFromEnv())
+	opts.Timeout = cmp.Or(opts.Timeout, 5*time.Second)
+	opts.LostAfter = cmp.Or(opts.LostAfter, 20*time.Second)
+	opts.Recheck = cmp.Or(opts.Recheck, time.Second)
+	opts.Grace = cmp.Or(opts.Grace, proctree.Grace)
+	b := &Backend{opts: opts, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), handles: map[*pane]struct{}{}}
+	b.life, b.end = context.WithCancel(context.Background())
+	return b, nil
+}
+
+// Address gives the Owner and Socket with which [New] sees the same panes.
+func (b *Backend) Address() backend.Address {
+	return backend.Address{Backend: Name, Owner: b.opts.Owner, Socket: b.opts.Socket}
+}
+
+// Preflight checks the herdr program, the runtime directory and, if one runs, the server.
+func (b *Backend) Preflight(ctx context.Context) error {
+	return b.do(ctx, func(ctx context.Context) error {
+		binary, err := b.binary()
+		if err != nil {
+			return err
+		}
+		if _, err = b.store(); err == nil {
+			err = b.connect().check(ctx)
+		}
+		if errors.Is(err, errNoServer) {
+			err = b.checkBinary(ctx, binary)
+		}
+		if err != nil && !errors.Is(err, backend.ErrUnavailable) {
+			return fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
+		}
+		return err
+	})
+}
+
+// Reap ends every process that carries marker.
+func (b *Backend) Reap(ctx context.Context, marker string) error {
+	if err := launch.CheckMarker(marker); err != nil {
+		return err
+	}
+	return b.processes.End(ctx, proctree.Tree{Marker: marker}, b.opts.Grace)
+}
+
+// Close releases every handle. The panes and the server live on.
+func (b *Backend) Close() error {
+	b.mu.Lock()
+	for p := range b.handles {
+		_ = p.View.Detach()
+	}
+	b.end()
+	b.mu.Unlock()
+	b.tasks.Wait()
+	return nil
+}
+
+// enter admits a task that Close must wait for. The task ends with b.tasks.Done.
+func (b *Backend) enter() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.life.Err() != nil {
+		return fmt.Errorf("%w: the herdr backend is closed", backend.ErrDetached)
+	}
+	b.tasks.Add(1)
+	return nil
+}
+
+// do runs a call that Close interrupts.
+func (b *Backend) do(ctx context.Context, task func(context.Context) error) error {
+	if err := b.enter(); err != nil {
+		return err
+	}
+	defer b.tasks.Done()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.life, cancel)()
+	err := task(ctx)
+	if err != nil && b.life.Err() != nil {
+		return fmt.Errorf("%w: %w", backend.ErrDetached, err)
+	}
+	return err
+}
+
+// handOut is do for a call that makes a handle.
+func (b *Backend) handOut(ctx context.Context, task func(context.Context) (*pane, error)) (backend.Pane, error) {
+	var p *pane
+	err := b.do(ctx, func(ctx context.Context) (err error) {
+		p, err = task(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// pause waits for something of which herdr gives no sign.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,170 @@
+package herdr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
+)
+
+// hangUp is how long a launcher gets to follow its pane or its server.
+const hangUp = 2 * time.Second
+
+// managed is a program that runs under our launcher.
+type managed struct {
+	record
+	b      *Backend
+	slot   slot
+	launch *launcher.Launcher
+}
+
+func (b *Backend) manage(s slot, r record) (*managed, error) {
+	l, err := launcher.Open(s.path(r.Launch))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: %w", backend.ErrGone, err)
+	}
+	return &managed{r, b, s, l}, err
+}
+
+// Attach returns the pane that ref names, which must have this backend's address.
+func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
+	return b.handOut(ctx, func(ctx context.Context) (*pane, error) {
+		if ref.Address != b.Address() || ref.Instance == "" {
+			return nil, fmt.Errorf("%w: %+v is no pane of %+v; make a backend from its address", backend.ErrInvalid, ref, b.Address())
+		}
+		prog, err := b.programOf(ref)
+		var at place
+		if err == nil {
+			at, err = prog.locate(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("attach to the herdr pane %q: %w", ref.Pane, err)
+		}
+		return b.watch(ctx, ref, prog, at, true)
+	})
+}
+
+func (b *Backend) programOf(ref backend.Ref) (program, error) {
+	if ref.Adopted {
+		return b.parseAdopted(ref.Instance)
+	}
+	s, err := b.store()
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.slot(ref.Name).load()
+	if err != nil {
+		return nil, err
+	}
+	if b.ref(r) != ref {
+		return nil, fmt.Errorf("%w: another has its name now", backend.ErrGone)
+	}
+	return b.manage(s.slot(ref.Name), r)
+}
+
+// locate finds r's pane. Its error matches [backend.ErrGone] only if the launcher
+// has gone too: a socket can be missing or another server's while the pane lives.
+func (b *Backend) locate(ctx context.Context, r record) (place, error) {
+	c := b.connect()
+	at, err := c.find(ctx, r.Terminal)
+	if errors.Is(err, backend.ErrGone) {
+		// A live handoff keeps the process and gives it a new terminal id.
+		if running, _ := r.Launcher.Running(); running || r.halfMade() {
+			at, err = c.findCommand(ctx, r.Argv)
+		}
+	}
+	if !errors.Is(err, backend.ErrGone) && !errors.Is(err, errNoServer) {
+		return at, err
+	}
+	if !r.halfMade() {
+		bounded, cancel := context.WithTimeout(ctx, hangUp)
+		defer cancel()
+		if r.Launcher.Wait(bounded) != nil {
+			return at, errors.Join(ctx.Err(), lost(fmt.Errorf(
+				"the pane's process %d still runs, but no server on %s has the pane; end that process to start afresh", r.Launcher.PID, c.socket)))
+		}
+	}
+	if errors.Is(err, errNoServer) {
+		err = fmt.Errorf("%w: %w", backend.ErrGone, err)
+	}
+	return at, err
+}
+
+// find returns the pane that holds a terminal, wherever it has been moved.
+func (c client) find(ctx context.Context, terminal string) (place, error) {
+	panes, err := c.panes(ctx)
+	if err != nil {
+		return place{}, err
+	}
+	i := slices.IndexFunc(panes, func(p paneInfo) bool { return p.Terminal == terminal })
+	if i < 0 {
+		return place{}, backend.ErrGone
+	}
+	return place{c, panes[i]}, nil
+}
+
+// findCommand returns the pane that was started with argv. A shell that herdr
+// restored in its place has no command.
+func (c client) findCommand(ctx context.Context, argv []string) (place, error) {
+	panes, err := c.panes(ctx)
+	if err != nil {
+		return place{}, err
+	}
+	for _, pane := range panes {
+		tab, err := c.tree(ctx, pane.Tab)
+		if unlessGone(err) != nil {
+			return place{}, err
+		}
+		if slices.ContainsFunc(tab.Root.panes(), func(n *node) bool {
+			return n.Pane == pane.ID && len(argv) > 0 && slices.Equal(n.Command, argv)
+		}) {
+			return place{c, pane}, nil
+		}
+	}
+	return place{}, backend.ErrGone
+}
+
+func (m *managed) locate(ctx context.Context) (place, error) { return m.b.locate(ctx, m.record) }
+
+func (m *managed) pids() (leader, program int) { return m.Launcher.PID, m.Program.PID }
+
+func (m *managed) exit(context.Context, place) (backend.Exit, bool, error) {
+	exit, ended, err := m.launch.Exit()
+	if errors.Is(err, fs.ErrNotExist) {
+		return backend.ExitUnknown, true, nil // Another handle has destroyed the pane.
+	}
+	return exit, ended, err
+}
+
+func (m *managed) awaitExit(ctx context.Context) { _, _ = m.launch.WaitExit(ctx) }
+
+// drawn writes a working directory report after the program's last output. herdr
+// shows it in the pane's record, and so has drawn all that came before.
+func (m *managed) drawn(pane paneInfo) bool {
+	if filepath.Base(pane.Cwd) == m.Launch {
+		return true
+	}
+	dir := url.URL{Scheme: "file", Path: m.slot.path(m.Launch)}
+	_ = writeTerminal(m.Launcher.PID, "\x1b]7;"+dir.String()+"\x1b\\") // The next look tries again.
+	return false
+}
+
+func (m *managed) destroy(ctx context.Context) error {
+	unlock, err := m.slot.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, err := m.slot.load()
+	if err != nil || r.Launch != m.Launch {
+		return unlessGone(err)
+	}
+	return m.b.discard(ctx, m.slot, r)
+}

@@ -1,0 +1,232 @@
+package herdr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/stream"
+	"github.com/panekit/panekit/screen"
+)
+
+// A place is a pane as one run of the server last described it.
+type place struct {
+	client
+	pane paneInfo
+}
+
+// A program is what differs between a pane that we launched and one that we adopted.
+type program interface {
+	// locate finds the pane afresh.
+	locate(ctx context.Context) (place, error)
+	// pids returns the process that herdr started, and the program itself.
+	pids() (leader, program int)
+	// exit says whether the program has ended.
+	exit(ctx context.Context, at place) (exit backend.Exit, ended bool, err error)
+	// awaitExit returns when exit is worth asking.
+	awaitExit(ctx context.Context)
+	// drawn says whether herdr has drawn all the output of a program that has ended.
+	drawn(pane paneInfo) bool
+	destroy(ctx context.Context) error
+}
+
+// A pane is one handle. A watcher keeps its stream up to date.
+type pane struct {
+	*stream.View
+	b          *Backend
+	ref        backend.Ref
+	program    program
+	reattached bool
+	// turn is held while input is on its way. Handles on one pane share it.
+	turn chan struct{}
+
+	// done is closed when the watcher has left, with status and cause set.
+	done   chan struct{}
+	status backend.Exit
+	cause  error // nil if the program exited
+
+	mu        sync.Mutex
+	at        place
+	newStatus chan struct{} // closed and replaced when herdr's agent status changes
+	destroyed bool
+}
+
+var _ interface {
+	backend.Pane
+	backend.AgentWatcher
+} = (*pane)(nil)
+
+func (p *pane) Ref() backend.Ref { return p.ref }
+
+func (p *pane) place() place {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.at
+}
+
+// probe asks herdr for the pane, and follows it to a new id or a new server. If
+// the pane went with its server, the error matches both ErrGone and ErrLost.
+func (p *pane) probe(ctx context.Context) (place, error) {
+	last := p.place()
+	at := last
+	var err error
+	at.pane, err = at.client.pane(ctx, last.pane.ID)
+	if notUp(err) || errors.Is(err, backend.ErrGone) || (err == nil && at.pane.Terminal != last.pane.Terminal) {
+		at, err = p.program.locate(ctx)
+		if errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost) && identifySocket(last.socket) != last.run {
+			err = lost(fmt.Errorf("%w: %w", errRestarted, err))
+		}
+	}
+	if err != nil {
+		return last, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if at.pane.agentStatus() != p.at.pane.agentStatus() {
+		close(p.newStatus)
+		p.newStatus = make(chan struct{})
+	}
+	p.at = at
+	return at, nil
+}
+
+// closed reports whether err says that a server which still runs has removed the pane.
+func closed(err error) bool {
+	return errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost)
+}
+
+func (p *pane) finished() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *pane) Info(ctx context.Context) (backend.Info, error) {
+	snapshot, err := p.Snapshot(ctx)
+	if err != nil {
+		return backend.Info{}, err
+	}
+	leader, pid := p.program.pids()
+	info := backend.Info{
+		PID: pid, Size: snapshot.Size, Repaints: true, Reattached: p.reattached,
+		Watch: []string{"env", socketVar + "=" + p.b.opts.Socket, p.b.opts.Binary, "terminal", "attach", p.place().pane.Terminal},
+	}
+	if !p.finished() {
+		// A person's resize may not have reached the snapshot yet.
+		if size, err := terminalSize(leader); err == nil {
+			info.Size = size
+		}
+	}
+	return info, nil
+}
+
+func (p *pane) Resize(context.Context, screen.Size) error {
+	return fmt.Errorf("%w: herdr sets the size of its panes", errors.ErrUnsupported)
+}
+
+func (p *pane) Liveness(ctx context.Context) backend.Liveness {
+	life := backend.Liveness{State: backend.Alive}
+	err := p.Do(ctx, func(ctx context.Context) error {
+		if p.finished() && p.cause == nil {
+			life = backend.Liveness{State: backend.Dead, Exit: p.status}
+			return nil
+		}
+		at, err := p.probe(ctx)
+		if unlessGone(err) != nil && p.ref.Adopted {
+			return err // Only the server knows of an adopted program.
+		}
+		exit, ended, exitErr := p.program.exit(ctx, at)
+		switch {
+		case ended:
+			life = backend.Liveness{State: backend.Dead, Exit: exit}
+		case closed(err):
+			life = backend.Liveness{State: backend.Dead, Exit: backend.ExitUnknown}
+		case err != nil:
+			return err
+		default:
+			return exitErr
+		}
+		return nil
+	})
+	if err != nil {
+		return backend.Liveness{Err: err}
+	}
+	return life
+}
+
+func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
+	err := p.Do(ctx, func(ctx context.Context) error {
+		select {
+		case <-p.done:
+			return p.cause
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	if err != nil {
+		return backend.ExitUnknown, err
+	}
+	return p.status, nil
+}
+
+// AgentStatus reads herdr's view from the watcher's looks. A subscription would be
+// no event either: the server would serve it by polling ten times a second.
+func (p *pane) AgentStatus(ctx context.Context, last backend.AgentStatus) (backend.AgentStatus, error) {
+	status := last
+	err := p.Do(ctx, func(ctx context.Context) error {
+		for !p.finished() {
+			p.mu.Lock()
+			changed := p.newStatus
+			status = p.at.pane.agentStatus()
+			p.mu.Unlock()
+			if status != last {
+				return nil
+			}
+			select {
+			case <-changed:
+			case <-p.done:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return p.ended()
+	})
+	return status, err
+}
+
+// ended says why a finished pane can do no more.
+func (p *pane) ended() error {
+	if p.cause != nil {
+		return p.cause
+	}
+	return fmt.Errorf("%w with %v", backend.ErrExited, p.status)
+}
+
+func (p *pane) Detach() error {
+	_ = p.View.Detach()
+	<-p.done
+	p.b.mu.Lock()
+	defer p.b.mu.Unlock()
+	delete(p.b.handles, p)
+	return nil
+}
+
+func (p *pane) Destroy(ctx context.Context) error {
+	err := p.Err()
+	if err == nil {
+		err = p.b.do(ctx, p.program.destroy)
+	}
+	p.mu.Lock()
+	p.destroyed = p.destroyed || err == nil
+	destroyed := p.destroyed
+	p.mu.Unlock()
+	if !destroyed {
+		return fmt.Errorf("destroy the herdr pane %s: %w", p.ref.Pane, err)
+	}
+	return p.Detach()
+}

@@ -1,0 +1,205 @@
+package herdr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
+	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/statefile"
+)
+
+// inFlight is how long after its sender's death a running server may still take up
+// a request: the 100 ms for which its reader sleeps, and a margin.
+const inFlight = 250 * time.Millisecond
+
+// placeholder is a workspace's label from its making until it holds our pane. It
+// leads back to the slot even if the workspace appears after the slot was cleared.
+func (s slot) placeholder() string { return "panekit is opening " + s.key }
+
+var placeholderKey = regexp.MustCompile(`^panekit is opening ([a-z0-9-]+\.)([a-z0-9-]+)$`)
+
+// List returns this owner's panes. On the way it completes or clears what a killed
+// Open or Destroy left, and forgets panes that have gone. With no server there are none.
+func (b *Backend) List(ctx context.Context) (refs []backend.Ref, err error) {
+	err = b.do(ctx, func(ctx context.Context) error {
+		refs, err = b.list(ctx)
+		return err
+	})
+	return refs, err
+}
+
+func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
+	s, err := b.store()
+	if err != nil {
+		return nil, err
+	}
+	s.tidy()
+	keys, err := s.keys()
+	if err != nil {
+		return nil, err
+	}
+	c := b.connect()
+	panes, err := c.panes(ctx)
+	var workspaces []workspaceInfo
+	if err == nil {
+		workspaces, err = c.workspaces(ctx)
+	}
+	if err != nil && !errors.Is(err, errNoServer) {
+		return nil, err
+	}
+	terminals, unfinished := map[string]bool{}, map[string]bool{}
+	for _, pane := range panes {
+		terminals[pane.Terminal] = true
+	}
+	for _, workspace := range workspaces {
+		if found := placeholderKey.FindStringSubmatch(workspace.Label); found != nil && found[1] == s.prefix {
+			keys = append(keys, found[1]+found[2])
+			unfinished[found[1]+found[2]] = true
+		}
+	}
+	slices.Sort(keys)
+
+	var refs []backend.Ref
+	for _, key := range slices.Compact(keys) {
+		r, err := slot{s, key}.load()
+		if err != nil || r.Closing || !terminals[r.Terminal] || unfinished[key] {
+			r, err = b.mend(ctx, slot{s, key})
+		}
+		if _, unreadable := errors.AsType[*statefile.FormatError](err); unreadable {
+			b.log.Warn("a herdr pane is not listed", "error", err)
+		} else if err == nil {
+			refs = append(refs, b.ref(r))
+		} else if !errors.Is(err, backend.ErrGone) {
+			return nil, fmt.Errorf("list panes: %w", err)
+		}
+	}
+	return refs, nil
+}
+
+func (b *Backend) mend(ctx context.Context, s slot) (record, error) {
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return record{}, err
+	}
+	defer unlock()
+	m, _, err := b.settle(ctx, s)
+	if unlessGone(err) != nil {
+		return record{}, err
+	}
+	if err := b.closePlaceholders(ctx, s); err != nil {
+		return record{}, err
+	}
+	if err != nil {
+		return record{}, err
+	}
+	return m.record, nil
+}
+
+// settle leaves a locked slot with a whole pane, which it returns, or with nothing:
+// then its error matches [backend.ErrGone]. After any other error it cannot tell.
+func (b *Backend) settle(ctx context.Context, s slot) (*managed, place, error) {
+	var at place
+	r, err := s.load()
+	if errors.Is(err, backend.ErrGone) {
+		return nil, at, goneOnce(s.clear())
+	} else if err != nil {
+		return nil, at, err
+	}
+	if r.halfMade() {
+		if err := b.outwaitRequests(ctx); err != nil {
+			return nil, at, err
+		}
+	}
+	if !r.Closing {
+		var m *managed
+		if at, err = b.locate(ctx, r); err == nil && r.halfMade() {
+			m, err = b.finish(ctx, s, r, at)
+		} else if err == nil {
+			m, err = b.manage(s, r)
+		}
+		if !errors.Is(err, backend.ErrGone) {
+			return m, at, err
+		}
+	}
+	return nil, at, goneOnce(b.discard(ctx, s, r))
+}
+
+// goneOnce says that a slot is empty, unless clearing it failed.
+func goneOnce(clearing error) error {
+	if clearing != nil {
+		return clearing
+	}
+	return backend.ErrGone
+}
+
+// outwaitRequests lets the server act on the last request of an owner that was killed.
+func (b *Backend) outwaitRequests(ctx context.Context) error {
+	if _, err := b.connect().workspaces(ctx); errors.Is(err, errNoServer) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return pause(ctx, inFlight)
+}
+
+// discard ends a locked slot's processes, closes its pane and empties it. If it
+// fails or is killed, the next to settle the slot carries on.
+func (b *Backend) discard(ctx context.Context, s slot, r record) error {
+	r.Closing = true
+	if err := s.save(r); err != nil {
+		b.log.Warn("an interrupted close of a herdr pane would not be resumed", "error", err)
+	}
+	if r.halfMade() {
+		// A launcher that has yet to start then finds nothing to run.
+		if err := launcher.Remove(s.path(r.Launch)); err != nil {
+			return err
+		}
+	}
+	program := proctree.Tree{PID: r.Program.PID, Start: r.Program.Start, Marker: r.Marker}
+	if err := b.processes.End(ctx, program, b.opts.Grace); err != nil {
+		return err
+	}
+	at, err := b.locate(ctx, r)
+	if err == nil {
+		if err = at.closePane(ctx, at.pane.ID); err == nil && r.Caller != "" {
+			b.rebalance(ctx, at.client, s.store, r.Caller)
+		}
+	}
+	if err = unlessGone(err); err == nil && r.halfMade() {
+		err = b.closePlaceholders(ctx, s)
+	}
+	if err != nil {
+		return err
+	}
+	return s.clear()
+}
+
+// closePlaceholders closes the workspaces that were made for a locked slot and never got its pane.
+func (b *Backend) closePlaceholders(ctx context.Context, s slot) error {
+	c := b.connect()
+	workspaces, err := c.workspaces(ctx)
+	if errors.Is(err, errNoServer) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, workspace := range workspaces {
+		if workspace.Label != s.placeholder() || workspace.Panes != 1 {
+			continue
+		}
+		panes, err := c.panes(ctx)
+		if i := slices.IndexFunc(panes, func(p paneInfo) bool { return p.Workspace == workspace.ID }); err == nil && i >= 0 {
+			err = c.closePane(ctx, panes[i].ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package herdr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/stream"
+	"github.com/panekit/panekit/screen"
+)
+
+const (
+	// After a change the pane is looked at again this soon, and then at doubling
+	// intervals: its title and its agent status follow the screen, unannounced.
+	afterChange = 25 * time.Millisecond
+	// eager starts the same doubling while herdr is about to do something for us.
+	eager = time.Millisecond
+	// unwatched is the longest interval while frames do not show the live screen.
+	unwatched = 100 * time.Millisecond
+)
+
+// watch makes a handle, and returns it once it has the screen.
+func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at place, reattached bool) (*pane, error) {
+	binary, err := b.binary()
+	if err != nil {
+		return nil, err
+	}
+	out, err := stream.New(stream.Options{Size: screen.Size{Cols: 1, Rows: 1}, RingSize: b.opts.RingSize})
+	if err != nil {
+		return nil, err
+	}
+	p := &pane{
+		View: out.View(), b: b, ref: ref, program: prog, reattached: reattached, at: at,
+		turn: make(chan struct{}, 1), done: make(chan struct{}), newStatus: make(chan struct{}),
+	}
+	shown := make(chan struct{})
+	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, binary: binary, opts: &b.opts, log: b.log}}
+	b.mu.Lock()
+	for other := range b.handles {
+		if other.ref == ref {
+			p.turn = other.turn
+		}
+	}
+	b.handles[p] = struct{}{}
+	b.mu.Unlock()
+	b.tasks.Go(w.run)
+
+	select {
+	case <-shown:
+		return p, nil
+	case <-p.done:
+		if err = p.cause; err == nil && w.size == (screen.Size{}) {
+			err = backend.ErrGone
+		}
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read the herdr pane %s: %w", ref.Pane, err), p.Detach())
+	}
+	return p, nil
+}
+
+// A watcher follows one pane until its program ends, its server is lost or its
+// handle is released.
+type watcher struct {
+	picture
+	pane *pane
+	show func() // says that the screen can be read
+
+	endSeen time.Time // when the program was first found to have ended
+}
+
+func (w *watcher) run() {
+	p := w.pane
+	defer close(p.done)
+	err := p.Do(p.b.life, func(ctx context.Context) (err error) {
+		ctx, cancel := context.WithCancel(ctx)
+		exited := make(chan struct{})
+		var waiter sync.WaitGroup
+		waiter.Go(func() {
+			p.program.awaitExit(ctx)
+			close(exited)
+		})
+		defer waiter.Wait()
+		defer cancel()
+		defer w.stop()
+		p.status, err = w.follow(ctx, exited)
+		return err
+	})
+	if err != nil && p.b.life.Err() != nil {
+		err = backend.ErrDetached
+	}
+	p.cause = err
+	w.out.End(err)
+}
+
+func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.Exit, error) {
+	var failing time.Time
+	for delay := eager; ; delay *= 2 {
+		began := time.Now()
+		exit, over, err := w.look(ctx)
+		switch {
+		case over:
+			return exit, nil
+		case ctx.Err() != nil:
+			return backend.ExitUnknown, ctx.Err()
+		case err == nil:
+			failing = time.Time{}
+		case errors.Is(err, backend.ErrGone) && !closed(err):
+			return backend.ExitUnknown, err
+		default:
+			w.drop(err)
+			if failing = cmp.Or(failing, began); time.Since(failing) >= w.opts.LostAfter {
+				if !errors.Is(err, backend.ErrLost) {
+					err = lost(err)
+				}
+				return backend.ExitUnknown, fmt.Errorf("the herdr pane %s has been out of reach for %v: %w", w.pane.ref.Pane, w.opts.LostAfter, err)
+			}
+		}
+		if delay = min(delay, w.opts.Recheck); !w.live {
+			delay = min(delay, unwatched)
+		}
+		select {
+		case frame, ok := <-w.frames():
+			if delay = afterChange / 2; !w.take(frame, ok) {
+				delay = eager
+			}
+		case <-exited:
+			exited, delay = nil, eager
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// look brings the screen up to date, and says whether it is the last.
+func (w *watcher) look(ctx context.Context) (exit backend.Exit, over bool, err error) {
+	p := w.pane
+	at, err := p.probe(ctx)
+	if err != nil && !closed(err) {
+		return 0, false, err
+	}
+	exit, ended, exitErr := p.program.exit(ctx, at)
+	if err != nil {
+		if !ended {
+			exit = backend.ExitUnknown
+		}
+		return exit, true, nil
+	}
+	if exitErr != nil && !errors.Is(exitErr, errBackground) {
+		return 0, false, exitErr
+	}
+	leader, _ := p.program.pids()
+	size, err := terminalSize(leader)
+	if err != nil {
+		return 0, false, err
+	}
+	if !ended {
+		whole, err := w.update(ctx, at, size)
+		if whole {
+			w.show()
+		}
+		return 0, false, err
+	}
+	// Frames lag, and none says that it is the last. So the last screen is read.
+	w.endSeen = cmp.Or(w.endSeen, time.Now())
+	w.stop()
+	if !p.program.drawn(at.pane) && time.Since(w.endSeen) < w.opts.Timeout {
+		return 0, false, nil
+	}
+	err = w.read(ctx, at, size)
+	return exit, err == nil, err
+}

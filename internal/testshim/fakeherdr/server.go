@@ -1,0 +1,234 @@
+package fakeherdr
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	maxRequest  = 1 << 20
+	readSleep   = 100 * time.Millisecond
+	readTimeout = 5 * time.Second
+	saveEvery   = 5 * time.Second
+)
+
+type server struct {
+	settings
+	log  *os.File
+	quit context.CancelFunc
+	// pass gets a value when a request has woken the main loop.
+	pass chan struct{}
+
+	// main stands for herdr's main loop, and guards all below.
+	main sync.Mutex
+	session
+	listeners []net.Listener
+	observers map[*observer]struct{}
+	terminals int
+	stopping  bool
+	hung      bool
+	resumed   *sync.Cond
+}
+
+func (s *server) newer() bool { return s.Version != V08 }
+
+func serve(config settings) error {
+	if conn, err := net.Dial("unix", config.socket()); err == nil {
+		return errors.Join(errors.New("herdr server is already running"), conn.Close())
+	}
+	ctx, quit := context.WithCancel(context.Background())
+	defer quit()
+	s := &server{settings: config, quit: quit, pass: make(chan struct{}, 1), observers: map[*observer]struct{}{}}
+	s.resumed = sync.NewCond(&s.main)
+	var err error
+	if s.Record {
+		if s.log, err = os.OpenFile(s.traffic(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+			return err
+		}
+	}
+	s.main.Lock()
+	err = errors.Join(s.restore(), s.listen())
+	s.main.Unlock()
+	if err != nil {
+		return err
+	}
+	go func() {
+		for range time.Tick(saveEvery) {
+			s.main.Lock()
+			s.save()
+			s.main.Unlock()
+		}
+	}()
+	_ = s.Test.Wait(ctx)
+
+	s.main.Lock()
+	defer s.main.Unlock()
+	s.save()
+	s.stopping = true
+	s.closeStreams(nil, "server is shutting down")
+	for _, p := range s.panes() {
+		p.terminal.end()
+	}
+	s.unlisten()
+	return nil
+}
+
+func (s *server) listen() error {
+	for path, handle := range map[string]func(*net.UnixConn){s.socket(): s.answer, s.frames(): s.observe} {
+		_ = os.Remove(path) // A killed server leaves it.
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
+		if err != nil {
+			return err
+		}
+		s.listeners = append(s.listeners, listener)
+		go func() {
+			for {
+				conn, err := listener.AcceptUnix()
+				if err != nil {
+					return
+				}
+				go func() {
+					defer conn.Close()
+					handle(conn)
+				}()
+			}
+		}()
+	}
+	return nil
+}
+
+func (s *server) unlisten() {
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+	s.listeners = nil
+}
+
+// readRequest sleeps whenever nothing is there, and gives up without a word.
+func readRequest(conn *net.UnixConn) (line []byte, ok bool) {
+	raw, err := conn.SyscallConn()
+	buffer := make([]byte, 16<<10)
+	for deadline := time.Now().Add(readTimeout); err == nil; {
+		var n int
+		_ = raw.Control(func(fd uintptr) { n, err = syscall.Read(int(fd), buffer) })
+		if errors.Is(err, syscall.EAGAIN) && time.Now().Before(deadline) {
+			time.Sleep(readSleep)
+			err = nil
+			continue
+		}
+		if n <= 0 {
+			break
+		}
+		text, _, whole := bytes.Cut(buffer[:n], []byte("\n"))
+		if line = append(line, text...); len(line) > maxRequest {
+			break
+		}
+		if whole {
+			return append(line, '\n'), utf8.Valid(line)
+		}
+	}
+	return nil, false
+}
+
+func (s *server) answer(conn *net.UnixConn) {
+	line, ok := readRequest(conn)
+	if !ok {
+		return
+	}
+	var req struct {
+		ID     string
+		Method string
+		Params *params
+	}
+	var result object
+	err := json.Unmarshal(line, &req)
+	method, known := s.methods()[req.Method]
+	switch {
+	case err == nil && !known && s.newer():
+		err = &Error{"unknown_method", "unknown method " + req.Method}
+	case err != nil || !known || req.Params == nil:
+		if err = (&Error{"invalid_request", "invalid request"}); !s.newer() {
+			req.ID = ""
+		}
+	case req.Method == "ping" || strings.HasPrefix(req.Method, "fake."):
+		result, err = method(*req.Params)
+	default:
+		s.record("request", line)
+		result, err = s.onMainLoop(req.Method, method, *req.Params)
+	}
+
+	schema, reply := "success_response", object{"id": req.ID, "result": result}
+	if err != nil {
+		schema, reply = "error_response", object{"id": req.ID, "error": err}
+	}
+	line, _ = json.Marshal(reply)
+	line = append(line, '\n')
+	s.record(schema, line)
+	_, _ = conn.Write(line)
+	if req.Method == "server.stop" {
+		s.quit()
+	}
+}
+
+func (s *server) onMainLoop(name string, method method, p params) (object, error) {
+	s.main.Lock()
+	defer s.main.Unlock()
+	for s.hung && name != "server.stop" {
+		s.resumed.Wait()
+	}
+	if s.stopping {
+		return nil, &Error{"server_unavailable", "server is shutting down"}
+	}
+	select {
+	case s.pass <- struct{}{}:
+	default:
+	}
+	return method(p)
+}
+
+func (s *server) ping(params) (object, error) {
+	protocol, capabilities := 20, object{"live_handoff": true, "detached_server_daemon": false}
+	if s.newer() {
+		protocol, capabilities["health_check"] = 22, true
+	}
+	return object{"type": "pong", "version": s.Version, "protocol": protocol, "capabilities": capabilities}, nil
+}
+
+// handoff acts as a new server that has taken over the running programs.
+func (s *server) handoff(params) (object, error) {
+	s.closeStreams(nil, "live update in progress; reconnect after handoff completes")
+	s.unlisten()
+	for _, p := range s.panes() {
+		p.terminal.id, p.tokens = s.terminalID(), nil
+	}
+	if err := s.listen(); err != nil {
+		return nil, &Error{"internal_error", err.Error()}
+	}
+	return ok()
+}
+
+func (s *server) terminalID() string {
+	s.terminals++
+	return fmt.Sprintf("term_%x%x", time.Now().UnixMicro(), s.terminals)
+}
+
+// fault makes a method of a change to the server.
+func (s *server) fault(change func()) method {
+	return func(params) (object, error) {
+		s.main.Lock()
+		defer s.main.Unlock()
+		change()
+		s.resumed.Broadcast()
+		return ok()
+	}
+}
