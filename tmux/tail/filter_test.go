@@ -54,7 +54,7 @@ func textInPieces(t *testing.T, raw []byte, size int) string {
 	for len(raw) > 0 {
 		n := min(size, len(raw))
 		cursor := ring.End()
-		ring.Write(raw[:n])
+		_, _ = ring.Write(raw[:n])
 		text.WriteString(since(t, ring, cursor).Text())
 		raw = raw[n:]
 	}

@@ -16,6 +16,12 @@ import (
 
 var errBroken = errors.New("connection broke")
 
+func write(w io.Writer, text string) {
+	if _, err := io.WriteString(w, text); err != nil {
+		panic(err)
+	}
+}
+
 func since(t testing.TB, r *Ring, c Cursor) Chunk {
 	t.Helper()
 	chunk, err := r.Since(c)
@@ -52,8 +58,8 @@ func TestEveryReaderGetsEachByteOnceOrIsToldMissed(t *testing.T) {
 				}
 			case op < 9:
 				p := make([]byte, rng.IntN(1+2*size>>rng.IntN(5)))
-				random.Read(p)
-				ring.Write(p)
+				_, _ = random.Read(p)
+				_, _ = ring.Write(p)
 				for i := range readers {
 					readers[i].unread = append(readers[i].unread, p...)
 				}
@@ -91,7 +97,7 @@ func TestConcurrentReadersGetTheWholeStream(t *testing.T) {
 		})
 	}
 	for i := 0; i < len(want); i += 64 {
-		ring.Write(want[i : i+64])
+		_, _ = ring.Write(want[i : i+64])
 	}
 	ring.Close()
 	readers.Wait()
@@ -99,7 +105,7 @@ func TestConcurrentReadersGetTheWholeStream(t *testing.T) {
 
 func TestTextIsCleanWhenTheRingStartsInsideASequence(t *testing.T) {
 	ring := NewRing(8)
-	io.WriteString(ring, "\x1b]52;c;"+strings.Repeat("A", 5*blockSize)+"\aok")
+	write(ring, "\x1b]52;c;"+strings.Repeat("A", 5*blockSize)+"\aok")
 	if got := since(t, ring, ""); got.Text() != "ok" || !got.Missed {
 		t.Errorf("got %q, missed %v", got.Text(), got.Missed)
 	}
@@ -107,9 +113,9 @@ func TestTextIsCleanWhenTheRingStartsInsideASequence(t *testing.T) {
 
 func TestAGapEndsAnOpenSequence(t *testing.T) {
 	ring := NewRing(0)
-	io.WriteString(ring, "\x1b]0;")
+	write(ring, "\x1b]0;")
 	ring.Gap()
-	io.WriteString(ring, "ok")
+	write(ring, "ok")
 	if got := since(t, ring, "").Text(); got != "ok" {
 		t.Errorf("got %q", got)
 	}
@@ -117,7 +123,7 @@ func TestAGapEndsAnOpenSequence(t *testing.T) {
 
 func TestABadCursorGetsAllThatIsHeldAndMissed(t *testing.T) {
 	ring := NewRing(0)
-	io.WriteString(ring, "held")
+	write(ring, "held")
 	good := ring.Back(2)
 	expect(t, since(t, ring, good), "ld", false, false)
 	expect(t, since(t, ring, ring.Back(99)), "held", false, false)
@@ -145,7 +151,7 @@ func FuzzCursor(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		ring := NewRing(0)
 		ring.id = 1
-		io.WriteString(ring, "held")
+		write(ring, "held")
 		got := since(t, ring, Cursor(text))
 		if got.Missed {
 			expect(t, got, "held", true, false)
@@ -162,7 +168,7 @@ func TestWaitBlocksUntilThereIsNews(t *testing.T) {
 		missed, closed bool
 		err            error
 	}{
-		"write":  {act: func(r *Ring, _ context.CancelFunc) { io.WriteString(r, "new") }, raw: "new"},
+		"write":  {act: func(r *Ring, _ context.CancelFunc) { write(r, "new") }, raw: "new"},
 		"gap":    {act: func(r *Ring, _ context.CancelFunc) { r.Gap() }, missed: true},
 		"close":  {act: func(r *Ring, _ context.CancelFunc) { r.Close() }, closed: true},
 		"break":  {act: func(r *Ring, _ context.CancelFunc) { r.CloseWithError(errBroken) }, err: errBroken},
@@ -171,12 +177,12 @@ func TestWaitBlocksUntilThereIsNews(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ring := NewRing(0)
-				io.WriteString(ring, "old")
+				write(ring, "old")
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				go func() {
 					synctest.Wait()
-					ring.Write(nil)
+					_, _ = ring.Write(nil)
 					synctest.Wait()
 					c.act(ring, cancel)
 				}()
@@ -192,7 +198,7 @@ func TestWaitBlocksUntilThereIsNews(t *testing.T) {
 
 func TestAnEndedRingStillServesItsBytes(t *testing.T) {
 	closed, broke := NewRing(0), NewRing(0)
-	io.WriteString(io.MultiWriter(closed, broke), "last")
+	write(io.MultiWriter(closed, broke), "last")
 	closed.Close()
 	closed.CloseWithError(errBroken)
 	closed.Gap()
@@ -218,11 +224,11 @@ func TestMemoryFollowsWhatIsWrittenAndRead(t *testing.T) {
 	}
 	const size, small = 4 << 20, 64 << 10
 	var ring *Ring
-	if n := allocated(func() { ring = NewRing(size); io.WriteString(ring, "$ ") }); n > small {
+	if n := allocated(func() { ring = NewRing(size); write(ring, "$ ") }); n > small {
 		t.Errorf("a nearly empty ring took %d bytes", n)
 	}
 	flood := make([]byte, 2*size)
-	if n := allocated(func() { ring.Write(flood) }); n > size+2*small {
+	if n := allocated(func() { _, _ = ring.Write(flood) }); n > size+2*small {
 		t.Errorf("a ring of %d bytes took %d", size, n)
 	}
 	if n := allocated(func() { since(t, ring, ring.Back(10)).Text() }); n > small {
@@ -249,7 +255,7 @@ func BenchmarkWrite(b *testing.B) {
 			p, ring := bytes.Repeat([]byte(c.unit), 2730/len(c.unit)), NewRing(0)
 			b.SetBytes(int64(len(p)))
 			for b.Loop() {
-				ring.Write(p)
+				_, _ = ring.Write(p)
 			}
 		})
 	}
@@ -260,7 +266,7 @@ func BenchmarkReadOneLine(b *testing.B) {
 	for _, size := range []int{DefaultRingSize, 64 << 20} {
 		b.Run(fmt.Sprintf("ring of %d KiB", size>>10), func(b *testing.B) {
 			ring := NewRing(size)
-			io.WriteString(ring, strings.Repeat(line, 1+size/len(line)))
+			write(ring, strings.Repeat(line, 1+size/len(line)))
 			cursor := ring.Back(len(line))
 			for b.Loop() {
 				since(b, ring, cursor)

@@ -70,17 +70,23 @@ func NewTable(source Source, opts TableOptions) *Table {
 
 // Screen is a reader's first read. It returns the pane's visible text and the
 // cursor from which [Table.Since] and [Table.Wait] give exactly what came after.
+// If the feed has broken it attaches again, as a new reader has lost nothing.
 func (t *Table) Screen(ctx context.Context, pane string) (text string, next Cursor, err error) {
-	err = t.use(ctx, pane, func(ctx context.Context, e *entry) (err error) {
+	broke := false
+	capture := func(ctx context.Context, e *entry) (err error) {
 		if err := acquire(ctx, e.capturing); err != nil {
 			return err
 		}
 		defer func() { <-e.capturing }()
 		if text, next, err = e.feed.Screen(ctx); err != nil && ctx.Err() == nil && broken(e.feed) {
 			t.remove(e)
+			broke = true
 		}
 		return err
-	})
+	}
+	if err = t.use(ctx, pane, capture); broke {
+		err = t.use(ctx, pane, capture)
+	}
 	return text, next, err
 }
 

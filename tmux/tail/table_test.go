@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -132,13 +131,13 @@ func TestFirstReadGivesTheScreenAndLaterReadsTheRest(t *testing.T) {
 	withTable(t, TableOptions{}, func(t *testing.T, f fixture) {
 		f.first("a", nil)
 		feed := f.feeds()[0]
-		io.WriteString(feed, "shown")
+		write(feed, "shown")
 		text, cursor, err := f.Screen(t.Context(), "a")
 		if text != "shown" || err != nil {
 			t.Errorf("screen %q, error %v", text, err)
 		}
 		expect(t, f.later("a", cursor, nil), "", false, false)
-		io.WriteString(feed, "new")
+		write(feed, "new")
 		feed.Ring.Close()
 		expect(t, f.later("a", cursor, nil), "new", false, true)
 		expect(t, f.later("a", cursor, nil), "new", false, true)
@@ -213,7 +212,7 @@ func TestAWaitThatTimesOutLosesNothing(t *testing.T) {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("error %v", err)
 		}
-		io.WriteString(f.feeds()[0], "new")
+		write(f.feeds()[0], "new")
 		expect(t, f.later("a", chunk.Next, nil), "new", false, false)
 	})
 }
@@ -237,7 +236,7 @@ func TestOneReaderGivingUpDoesNotFailAnother(t *testing.T) {
 	withTable(t, TableOptions{}, func(t *testing.T, f fixture) {
 		ctx, cancel := context.WithTimeout(t.Context(), attachTime/2)
 		defer cancel()
-		go f.Screen(ctx, "a")
+		go func() { _, _, _ = f.Screen(ctx, "a") }()
 		synctest.Wait()
 		f.first("a", nil)
 	})
@@ -246,7 +245,7 @@ func TestOneReaderGivingUpDoesNotFailAnother(t *testing.T) {
 func TestABrokenFeedServesItsBytesAndIsThenReplaced(t *testing.T) {
 	withTable(t, TableOptions{}, func(t *testing.T, f fixture) {
 		cursor := f.first("a", nil)
-		io.WriteString(f.feeds()[0], "last")
+		write(f.feeds()[0], "last")
 		f.feeds()[0].CloseWithError(errBroken)
 		chunk := f.later("a", cursor, nil)
 		expect(t, chunk, "last", false, false)
@@ -255,7 +254,7 @@ func TestABrokenFeedServesItsBytesAndIsThenReplaced(t *testing.T) {
 	})
 }
 
-func TestAFailedCaptureDropsOnlyABrokenFeed(t *testing.T) {
+func TestAFailedCaptureReplacesOnlyABrokenFeed(t *testing.T) {
 	withTable(t, TableOptions{}, func(t *testing.T, f fixture) {
 		f.first("a", nil)
 		feed := f.feeds()[0]
@@ -263,8 +262,10 @@ func TestAFailedCaptureDropsOnlyABrokenFeed(t *testing.T) {
 		f.first("a", errBroken)
 		f.expectOpen("a")
 		feed.CloseWithError(errBroken)
-		f.first("a", errBroken)
 		f.first("a", nil)
+		if f.attaches != 2 {
+			t.Errorf("%d attaches, want 2", f.attaches)
+		}
 	})
 }
 
@@ -290,9 +291,9 @@ func TestAnyMixOfCallsStaysInBoundsAndClosesEachFeedOnce(t *testing.T) {
 					case 0:
 						f.Drop(pane)
 					case 1:
-						f.Wait(ctx, pane, "")
+						_, _ = f.Wait(ctx, pane, "")
 					default:
-						f.Screen(ctx, pane)
+						_, _, _ = f.Screen(ctx, pane)
 					}
 					cancel()
 					time.Sleep(time.Duration(rng.IntN(6)) * time.Second)
