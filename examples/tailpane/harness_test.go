@@ -75,7 +75,7 @@ func startServer(t *testing.T) *server {
 	fifo := filepath.Join(dir, "fifo")
 	must(exec.Command("mkfifo", fifo).Output())
 	s.tmux("-f", os.DevNull, "new-session", "-d", "cat", fifo, ";", "new-session", "-d", "cat", "-")
-	t.Cleanup(func() { exec.Command("tmux", "-S", s.socket, "kill-server").Run() })
+	t.Cleanup(func() { _ = exec.Command("tmux", "-S", s.socket, "kill-server").Run() })
 	s.pane = must(os.OpenFile(fifo, os.O_WRONLY, 0))
 	t.Cleanup(func() { s.pane.Close() })
 	return s
@@ -120,7 +120,7 @@ func (s *server) tailpane(args ...string) *process {
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	s.t.Cleanup(func() { cmd.Wait() })
+	s.t.Cleanup(func() { _ = cmd.Wait() })
 	return &process{s.t, cmd, file(stdout.Name()), file(stderr.Name())}
 }
 
@@ -134,7 +134,7 @@ func (s *server) keeper() (*process, string) {
 // expectExit waits for the process to end with status, having said message.
 func (p *process) expectExit(status int, message string) {
 	p.t.Helper()
-	defer time.AfterFunc(time.Minute, func() { p.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(time.Minute, func() { _ = p.cmd.Process.Kill() }).Stop()
 	if err := p.cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		p.t.Fatal(err)
 	}
@@ -147,7 +147,7 @@ func (p *process) expectExit(status int, message string) {
 func (p *process) stopAfter(text string) string {
 	p.t.Helper()
 	p.stdout.await(p.t, text)
-	p.cmd.Process.Signal(os.Interrupt)
+	_ = p.cmd.Process.Signal(os.Interrupt)
 	p.expectExit(0, "")
 	_, cursor, _ := strings.Cut(p.stderr.text(), "resume with --cursor ")
 	return strings.TrimSpace(cursor)

@@ -125,7 +125,7 @@ func TestTheScreenEndsWhereOutputGoesOn(t *testing.T) {
 		"a\r\nb\x1b[1H": "a\nb\n",
 	} {
 		s := must(screen.New(screen.Size{Cols: 10, Rows: 4}, screen.Options{}))
-		io.WriteString(s, raw)
+		must(io.WriteString(s, raw))
 		if got := upToCursor(s.Snapshot()); got != want {
 			t.Errorf("%q: got %q, want %q", raw, got, want)
 		}

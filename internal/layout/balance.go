@@ -1,10 +1,5 @@
 package layout
 
-import "math"
-
-// tolerance is how far a ratio may be off before it is worth a resize.
-const tolerance = 0.02
-
 // A Share says where a worker's lower edge belongs, in both of the ways that
 // multiplexers take it.
 type Share struct {
@@ -32,15 +27,6 @@ func Balance(workers []Pane) []Share {
 		}
 	}
 	return shares
-}
-
-// Nudge says how to reach the share from a split's present ratio: by what amount,
-// never negative, and whether the edge moves down. Zero means that it is close enough.
-func (s Share) Nudge(ratio float64) (amount float64, down bool) {
-	if amount = math.Abs(s.Ratio - ratio); amount > tolerance {
-		return amount, s.Ratio > ratio
-	}
-	return 0, false
 }
 
 func even(stack []Pane) bool {

@@ -2,7 +2,6 @@ package layout_test
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 	"unicode"
@@ -96,17 +95,6 @@ func TestAnyWindowFillsWithEvenWorkersOfEnoughRows(t *testing.T) {
 	}
 }
 
-func TestNudgeIsNeverNegative(t *testing.T) {
-	for _, c := range []struct {
-		ratio, amount float64
-		down          bool
-	}{{0.25, 0.25, true}, {0.75, 0.25, false}, {0.51, 0, false}, {0.49, 0, false}, {math.NaN(), 0, false}} {
-		if amount, down := (layout.Share{Ratio: 0.5}).Nudge(c.ratio); amount != c.amount || down != c.down {
-			t.Errorf("from %v: got %v, %v; want %v, %v", c.ratio, amount, down, c.amount, c.down)
-		}
-	}
-}
-
 func TestLabel(t *testing.T) {
 	for _, c := range []struct {
 		template string
@@ -120,7 +108,7 @@ func TestLabel(t *testing.T) {
 		{"{agent}/{model}/{effort}", layout.Fields{Agent: "a"}, "a"},
 		{"{agent}/{model}/{effort}", layout.Fields{}, ""},
 		{"{agent}{model}", layout.Fields{Agent: "a/"}, "a/"},
-		{"{agent} {modle} {{task}}", layout.Fields{Agent: "{task}", Task: "t"}, "{task} {modle} {t}"},
+		{"{agent} {other} {{task}}", layout.Fields{Agent: "{task}", Task: "t"}, "{task} {other} {t}"},
 		{"{objective}", layout.Fields{Objective: "\ufeff\r\n \x1b[1mFix\x1b[m\tit\a\u202e\r\nnow"}, "Fix it"},
 		{"{objective}", layout.Fields{Objective: strings.Repeat("é", 48)}, strings.Repeat("é", 48)},
 		{"{objective}", layout.Fields{Objective: strings.Repeat("é", 49)}, strings.Repeat("é", 48) + "…"},

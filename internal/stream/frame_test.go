@@ -2,7 +2,6 @@ package stream_test
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -33,7 +32,7 @@ func TestReadersSeeTheLastWholeFrameHoweverOutputIsCut(t *testing.T) {
 			s := open(t, stream.Options{Reply: []func([]byte){nil, func([]byte) {}}[seed%2]})
 			for written, whole := 0, 0; written < len(all); {
 				n := min(1+rng.IntN(1<<(seed%9)), len(all)-written)
-				io.WriteString(s, all[written:written+n])
+				write(s, all[written:written+n])
 				for written += n; whole < len(ends) && ends[whole] <= written; {
 					whole++
 				}
@@ -55,12 +54,12 @@ func TestAFrameThatNeverEndsIsShownAfterTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, start := open(t, stream.Options{}, "old", beginFrame, " half"), time.Now()
 		before := expectScreen(t, s, "old")
-		time.AfterFunc(stream.DefaultFrameTimeout/2, func() { io.WriteString(s, beginFrame+" more") })
+		time.AfterFunc(stream.DefaultFrameTimeout/2, func() { write(s, beginFrame+" more") })
 		after, err := s.Changed(t.Context(), before.Seq)
 		if err != nil || after.Text() != "old half more" || time.Since(start) != stream.DefaultFrameTimeout {
 			t.Fatalf("got %+v, %v after %v", after, err, time.Since(start))
 		}
-		io.WriteString(s, endFrame+beginFrame+" next")
+		write(s, endFrame+beginFrame+" next")
 		expectScreen(t, s, "old half more")
 	})
 }
@@ -83,7 +82,7 @@ func TestAnExitInsideAFrameShowsWhatWasDrawn(t *testing.T) {
 func TestPositionInsideAFrameIsWhereTheFrameBegan(t *testing.T) {
 	s := open(t, stream.Options{FrameTimeout: time.Hour}, "old"+beginFrame+"a")
 	expectScreen(t, s, "old")
-	io.WriteString(s, "b")
+	write(s, "b")
 	snapshot, cursor := position(t, s)
 	if got := string(output(t, s, cursor).Raw); snapshot.Text() != "old" || got != beginFrame+"ab" {
 		t.Errorf("%q then %q", snapshot.Text(), got)
@@ -96,14 +95,14 @@ func TestPositionIsExactDuringAFlood(t *testing.T) {
 	go func() {
 		for i := 1; i < lines; i++ {
 			fmt.Fprint(s, beginFrame, i)
-			io.WriteString(s, "\r\n"+endFrame)
+			write(s, "\r\n"+endFrame)
 		}
 		s.End(backend.ErrExited)
 	}()
 	for {
 		snapshot, cursor := position(t, s)
 		var last int
-		fmt.Sscan(snapshot.Lines[snapshot.Cursor.Row-1], &last)
+		_, _ = fmt.Sscan(snapshot.Lines[snapshot.Cursor.Row-1], &last)
 		chunk := output(t, s, cursor)
 		if chunk.Closed && last == lines-1 && len(chunk.Raw) == 0 {
 			return

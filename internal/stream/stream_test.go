@@ -21,6 +21,12 @@ var size = screen.Size{Cols: 80, Rows: 24}
 // piece is what a pty hands over at a time in a flood.
 var piece = []byte(strings.Repeat("the quick brown fox jumps over the lazy dog\r\n", 90))
 
+func write(w io.Writer, text string) {
+	if _, err := io.WriteString(w, text); err != nil {
+		panic(err)
+	}
+}
+
 func open(t testing.TB, opts stream.Options, output ...string) *stream.Stream {
 	t.Helper()
 	opts.Size = size
@@ -30,7 +36,7 @@ func open(t testing.TB, opts stream.Options, output ...string) *stream.Stream {
 	}
 	t.Cleanup(func() { s.End(nil) })
 	for _, text := range output {
-		io.WriteString(s, text)
+		write(s, text)
 	}
 	return s
 }
@@ -93,10 +99,10 @@ func TestAnUnchangedScreenIsTheSameSnapshot(t *testing.T) {
 
 func TestChangedWakesAtOnceForEveryKindOfChange(t *testing.T) {
 	for name, act := range map[string]func(*stream.Stream){
-		"output":  func(s *stream.Stream) { io.WriteString(s, "x") },
+		"output":  func(s *stream.Stream) { write(s, "x") },
 		"title":   func(s *stream.Stream) { s.SetTitle("x") },
-		"resize":  func(s *stream.Stream) { s.Resize(screen.Size{Cols: 9, Rows: 9}) },
-		"restore": func(s *stream.Stream) { s.Restore(size, []byte("x"), "", false) },
+		"resize":  func(s *stream.Stream) { _ = s.Resize(screen.Size{Cols: 9, Rows: 9}) },
+		"restore": func(s *stream.Stream) { _ = s.Restore(size, []byte("x"), "", false) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -124,7 +130,7 @@ func TestRestoreReplacesTheScreenAndAddsNoOutput(t *testing.T) {
 	for _, gap := range []bool{false, true} {
 		s := open(t, stream.Options{}, "\x1b[?2004hold")
 		before, cursor := position(t, s)
-		io.WriteString(s, beginFrame)
+		write(s, beginFrame)
 		if err := s.Restore(size, []byte("new\x1b[3"), "title", gap); err != nil {
 			t.Fatal(err)
 		}
@@ -132,7 +138,7 @@ func TestRestoreReplacesTheScreenAndAddsNoOutput(t *testing.T) {
 		if after.Text() != "new" || after.Title != "title" || after.Paste != screen.ModeUnknown || after.Seq <= before.Seq {
 			t.Errorf("restored to %+v", after)
 		}
-		io.WriteString(s, "1m!")
+		write(s, "1m!")
 		expectScreen(t, s, "new!")
 		if got := output(t, s, cursor).Missed; got != gap {
 			t.Errorf("gap %v: missed %v", gap, got)
@@ -147,8 +153,8 @@ func TestAfterAnExitTheScreenIsFinalAndTheOutputClosed(t *testing.T) {
 	s := open(t, stream.Options{}, "bye")
 	s.End(fmt.Errorf("status 3: %w", backend.ErrExited))
 	s.End(backend.ErrLost)
-	io.WriteString(s, "late")
-	s.Restore(size, nil, "", true)
+	write(s, "late")
+	_ = s.Restore(size, nil, "", true)
 
 	last, err := s.Changed(t.Context(), 0)
 	if err != nil || last != expectScreen(t, s, "bye") {
@@ -165,7 +171,7 @@ func TestAfterAnExitTheScreenIsFinalAndTheOutputClosed(t *testing.T) {
 func TestBlockedAndLaterReadsFail(t *testing.T) {
 	for want, act := range map[error]func(*stream.Stream, *stream.View, context.CancelFunc){
 		backend.ErrLost:     func(s *stream.Stream, _ *stream.View, _ context.CancelFunc) { s.End(backend.ErrLost) },
-		backend.ErrDetached: func(_ *stream.Stream, v *stream.View, _ context.CancelFunc) { v.Detach() },
+		backend.ErrDetached: func(_ *stream.Stream, v *stream.View, _ context.CancelFunc) { _ = v.Detach() },
 		context.Canceled:    func(_ *stream.Stream, _ *stream.View, cancel context.CancelFunc) { cancel() },
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -199,9 +205,9 @@ func TestBlockedAndLaterReadsFail(t *testing.T) {
 func TestDetachingOneViewLeavesTheOthers(t *testing.T) {
 	s := open(t, stream.Options{}, "a")
 	gone, kept := s.View(), s.View()
-	gone.Detach()
+	_ = gone.Detach()
 	<-gone.Done()
-	io.WriteString(s, "b")
+	write(s, "b")
 	expectScreen(t, kept, "ab")
 	if got := output(t, kept, "").Text(); got != "ab" || kept.Err() != nil {
 		t.Errorf("output %q, error %v", got, kept.Err())
@@ -214,11 +220,11 @@ func TestAQueryIsAnsweredWithNoReader(t *testing.T) {
 			replies := make(chan string, 1)
 			s := open(t, stream.Options{Reply: func(p []byte) { replies <- string(p) }})
 			for range pieces {
-				s.Write(piece)
+				_, _ = s.Write(piece)
 			}
 			start := time.Now()
-			io.WriteString(s, "\x1b[2;3H\x1b[")
-			io.WriteString(s, "6n")
+			write(s, "\x1b[2;3H\x1b[")
+			write(s, "6n")
 			if got := <-replies; got != "\x1b[2;3R" || time.Since(start) > bound {
 				t.Errorf("after %d pieces: got %q in %v", pieces, got, time.Since(start))
 			}
@@ -236,7 +242,7 @@ func TestAFloodIsBatchedForAReaderWhoStillSeesItsEnd(t *testing.T) {
 				fmt.Fprint(s, string(piece), i)
 				time.Sleep(100 * time.Microsecond)
 			}
-			io.WriteString(s, " end")
+			write(s, " end")
 		}()
 		for snapshot := new(screen.Snapshot); !strings.HasSuffix(snapshot.Text(), "end"); screens++ {
 			var err error
@@ -280,7 +286,7 @@ func BenchmarkFlood(b *testing.B) {
 			}
 			b.SetBytes(int64(len(piece)))
 			for b.Loop() {
-				s.Write(piece)
+				_, _ = s.Write(piece)
 			}
 		})
 	}
@@ -289,6 +295,6 @@ func BenchmarkFlood(b *testing.B) {
 func BenchmarkUnchangedSnapshot(b *testing.B) {
 	view := open(b, stream.Options{}, string(piece)).View()
 	for b.Loop() {
-		view.Snapshot(b.Context())
+		_, _ = view.Snapshot(b.Context())
 	}
 }
