@@ -2,6 +2,7 @@ package subprocess_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -29,6 +30,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	_ = flag.Set("rapid.seed", "1") // The command line can still set another.
 	goleak.VerifyTestMain(m)
 }
 

@@ -21,8 +21,8 @@ const (
 	leaderMemory = 3 * time.Second
 )
 
-// A Tree is a program, every process that carries its marker, their descendants,
-// and the members of the groups and sessions that any of those leads.
+// A Tree is a program, every process no older than it that carries its marker,
+// their descendants, and the members of the groups and sessions that any of those leads.
 type Tree struct {
 	// PID is the program, or 0 if it is not known.
 	PID int
@@ -43,7 +43,7 @@ func End(ctx context.Context, tree Tree, grace time.Duration) error {
 // is cut short: a cancelled caller must not leak processes. It fails if some
 // process could not be ended, such as one that runs as another user.
 func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error {
-	h := hunt{scanner: s, marker: tree.Marker, ours: map[int]uint64{}}
+	h := hunt{scanner: s, tree: tree, ours: map[int]uint64{}}
 	if root, ok := tree.root(); ok {
 		h.ours[root.PID] = root.Start
 	}
@@ -69,7 +69,7 @@ func (t Tree) root() (Process, bool) {
 // A hunt remembers what was once in a tree, since a parent's exit erases the proof.
 type hunt struct {
 	scanner *Scanner
-	marker  string
+	tree    Tree
 	ours    map[int]uint64 // pid to start
 	// leaders were ours at the last look. The id of one that has gone since is
 	// not reused while its group or session has members.
@@ -79,11 +79,16 @@ type hunt struct {
 
 // find returns the tree's running processes.
 func (h *hunt) find() ([]Process, error) {
-	t, err := h.scanner.scan()
+	t, err := h.scanner.scan(h.tree.Start)
 	if err != nil {
 		return nil, fmt.Errorf("read the process table: %w", err)
 	}
-	queue := append([]int(nil), t.marked[h.marker]...)
+	var queue []int
+	for _, pid := range t.marked[h.tree.Marker] {
+		if t.byPID[pid].Start >= h.tree.Start {
+			queue = append(queue, pid)
+		}
+	}
 	for pid, start := range h.ours {
 		if e, ok := t.byPID[pid]; ok && e.Start == start {
 			queue = append(queue, pid)

@@ -14,21 +14,27 @@ import (
 type Scanner struct {
 	reading sync.Mutex // held during a scan
 
-	mu   sync.Mutex
-	next func() (*table, error) // the scan that has not begun yet, if anyone waits for one
+	mu    sync.Mutex
+	next  func() (*table, error) // the scan that has not begun yet, if anyone waits for one
+	since uint64                 // the earliest that any of them asked for
 }
 
-// scan returns a table that was read wholly after the call began.
-func (s *Scanner) scan() (*table, error) {
+// scan returns a table that was read wholly after the call began, with the markers
+// of the processes that started at or after since. Reading an environment costs
+// as much as all the rest, and hangs if its process is stuck on a dead disk.
+func (s *Scanner) scan(since uint64) (*table, error) {
 	s.mu.Lock()
+	s.since = min(s.since, since)
 	if s.next == nil {
+		s.since = since
 		s.next = sync.OnceValues(func() (*table, error) {
 			s.reading.Lock()
 			defer s.reading.Unlock()
 			s.mu.Lock()
 			s.next = nil
+			earliest := s.since
 			s.mu.Unlock()
-			return readTable()
+			return readTable(earliest)
 		})
 	}
 	next := s.next
@@ -45,8 +51,8 @@ type table struct {
 	marked map[string][]int
 }
 
-func readTable() (*table, error) {
-	entries, err := list()
+func readTable(since uint64) (*table, error) {
+	entries, err := list(since)
 	if err != nil {
 		return nil, err
 	}

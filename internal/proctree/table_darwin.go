@@ -20,7 +20,7 @@ func inspect(pid int) (entry, error) {
 }
 
 // list reads no markers: macOS mixes arguments in with an environment, and may withhold it.
-func list() ([]entry, error) {
+func list(uint64) ([]entry, error) {
 	rows, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	entries := make([]entry, len(rows))
 	for i := range rows {

@@ -82,7 +82,7 @@ func inspect(pid int) (entry, error) {
 
 // list reads the process table. One that exits meanwhile may leave a child that
 // the listing missed, so it lists again while that happens, a few times at most.
-func list() ([]entry, error) {
+func list(since uint64) ([]entry, error) {
 	var entries []entry
 	seen := map[int]bool{}
 	for range 8 {
@@ -99,7 +99,7 @@ func list() ([]entry, error) {
 			seen[pid] = true
 			e, err := inspect(pid)
 			// Kernel threads, which have no environment, are in session 0 under process 2.
-			if err == nil && !e.exited && (e.session != 0 || e.parent != 2) {
+			if err == nil && !e.exited && e.Start >= since && (e.session != 0 || e.parent != 2) {
 				e.marker, err = markerOf(pid)
 			}
 			switch {
