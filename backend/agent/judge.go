@@ -1,0 +1,280 @@
+package agent
+
+import (
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/screen"
+)
+
+// advance brings the status up to date with the evidence, and ends the turn if that does.
+func (t *tracker) advance() {
+	t.wake = time.Time{}
+	s := t.judge()
+	if s.State != screen.Blocked && t.verdict.State != screen.Blocked {
+		t.asking.close()
+	}
+	if s.State == screen.Working && t.status.State == screen.Ready {
+		t.interrupted = false
+	}
+	if s.State == screen.Ready && (t.interrupted || t.verdict.Kind == screen.KindInterrupted) {
+		s.Kind = screen.KindInterrupted
+	}
+	t.begun = t.begun || s.State == screen.Ready || s.State == screen.Working
+	t.publish(s)
+	if t.turn != nil && t.turn.accepted && (t.atRest() || s.State == screen.Exited) {
+		t.turn.end = new(t.status)
+		t.turn = nil
+	}
+}
+
+func (t *tracker) publish(s Status) {
+	s.Seq, s.Session = t.status.Seq, t.reported.Session
+	if s.Message != t.status.Message {
+		s.Message = t.mask.Mask(s.Message)
+	}
+	if s != t.status {
+		s.Seq++
+		t.status = s
+	}
+}
+
+// atRest says that no turn is running.
+func (t *tracker) atRest() bool {
+	s := t.status.State
+	return s == screen.Ready || s == screen.Failed || s == screen.Limited
+}
+
+// judge weighs the evidence, strongest first.
+func (t *tracker) judge() Status {
+	switch {
+	case t.exit != nil:
+		return Status{State: screen.Exited, Evidence: ByProcess, Exit: *t.exit}
+	case t.unread:
+		return Status{State: screen.Unknown, Evidence: ByProcess}
+	case t.snap == nil:
+		return t.status
+	case t.verdict.State == screen.Blocked:
+		return t.byDialog()
+	case t.typing:
+		return t.hold()
+	}
+	for _, evidence := range []func() (Status, bool){t.byFailure, t.byObstacle, t.byClaim, t.byScreen, t.byMultiplexer} {
+		if s, ok := evidence(); ok {
+			return s
+		}
+	}
+	return t.byStillness()
+}
+
+// hold is the status while new evidence has yet to stand: the old one, unless that was a block.
+func (t *tracker) hold() Status {
+	switch {
+	case t.status.State != screen.Blocked:
+		return t.status
+	case t.begun:
+		return Status{State: screen.Working, Evidence: ByInput}
+	default:
+		return Status{State: screen.Starting, Evidence: ByInput}
+	}
+}
+
+func (t *tracker) screenStatus(state screen.State) Status {
+	return Status{State: state, Evidence: ByScreen, Rule: t.verdict.Rule}
+}
+
+// sinceTurn returns when, or the start of the turn if that is later.
+func (t *tracker) sinceTurn(when time.Time) time.Time {
+	if t.turn != nil {
+		return later(when, t.turn.since)
+	}
+	return when
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (t *tracker) byDialog() Status {
+	if t.asking.key != t.look.value && !t.stood(t.look.since, t.timing.Frame) {
+		return t.hold()
+	}
+	d := t.verdict.Dialog
+	t.ask(t.look.value, Question{Kind: t.verdict.Kind, Text: d.Question, Options: d.Options}, false)
+	if !t.asking.referred {
+		return t.hold()
+	}
+	s := t.screenStatus(screen.Blocked)
+	s.Question = t.asking.question
+	return s
+}
+
+// blocked refers a question that is not a dialog, and so is none of the policy's business.
+func (t *tracker) blocked(by Evidence, kind screen.Kind, text string) Status {
+	t.ask(string(kind)+gist(text), Question{Kind: kind, Text: text}, true)
+	return Status{State: screen.Blocked, Evidence: by, Question: t.asking.question}
+}
+
+func (t *tracker) byFailure() (Status, bool) {
+	v := t.verdict
+	if v.State != screen.Failed && v.State != screen.Limited {
+		return Status{}, false
+	}
+	need := t.timing.Frame
+	if v.Input != nil && !t.answered() {
+		// It may be the last turn's failure, not yet scrolled away.
+		if t.claim.state == screen.Working {
+			return Status{}, false
+		}
+		need = t.timing.React
+	}
+	if !t.stood(t.sinceTurn(t.look.since), need) {
+		return t.hold(), true
+	}
+	if t.wantsBox {
+		return Status{}, false
+	}
+	s := t.screenStatus(v.State)
+	s.Kind, s.Message, s.Reset = v.Kind, v.Message, v.Reset
+	return s, true
+}
+
+// byObstacle finds what keeps us from typing although no dialog is up.
+func (t *tracker) byObstacle() (Status, bool) {
+	t.wantsBox = t.wantsBox && t.strangersDraft()
+	if t.wantsBox {
+		return t.blocked(ByScreen, KindDraft, "Someone's text is in the input box. Send it or clear it."), true
+	}
+	unknown := t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting
+	if unknown && t.knowsReady && t.sent == "" && t.claim.state != screen.Working &&
+		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, t.timing.React) {
+		return t.blocked(ByStillness, KindUnknown, t.snap.Text()), true
+	}
+	return Status{}, false
+}
+
+func (t *tracker) byClaim() (Status, bool) {
+	c := t.claim
+	if c.state == "" {
+		return Status{}, false
+	}
+	if t.contradicted() {
+		t.claim = claim{}
+		return Status{}, false
+	}
+	// A report of trouble comes just before the screen that explains it.
+	explained := func() bool {
+		if t.knowsReady {
+			return t.stood(c.at, 4*t.timing.Settle)
+		}
+		return t.stood(c.at, t.timing.Frame)
+	}
+	switch {
+	case c.state == screen.Blocked && explained():
+		if c.kind == "" {
+			c.kind = screen.KindQuestion
+		}
+		return t.blocked(c.by, c.kind, c.message), true
+	case c.state == screen.Failed && explained():
+		s := Failure(c.message)
+		s.Evidence = c.by
+		return s, true
+	case c.state == screen.Ready && c.by == ByHook && t.verdict.State == screen.Working:
+		// Another hook may yet refuse the stop.
+		return Status{}, false
+	case c.state == screen.Working,
+		c.state == screen.Ready && (t.turn == nil || c.afterWork || t.stood(c.at, t.timing.Doubt)):
+		return Status{State: c.state, Evidence: c.by}, true
+	}
+	return t.hold(), true
+}
+
+// contradicted says that a screen rule has disagreed with the claim for long enough to win.
+func (t *tracker) contradicted() bool {
+	v, need := t.verdict, t.timing.Doubt
+	switch {
+	case v.State == screen.Working && t.claim.state != screen.Working:
+	case v.State == screen.Ready && t.claim.state == screen.Working && v.Kind == screen.KindInterrupted && t.answered():
+		need = t.timing.Settle
+	case v.State == screen.Ready && (t.claim.state == screen.Working || t.claim.state == screen.Blocked):
+		// A draft can take the place of the working mark.
+		if t.draft.value != "" && !t.interrupted {
+			return false
+		}
+	default:
+		return false
+	}
+	return t.stood(later(t.claim.at, t.look.since), need)
+}
+
+func (t *tracker) byScreen() (Status, bool) {
+	switch t.verdict.State {
+	case screen.Working:
+		return t.screenStatus(screen.Working), true
+	case screen.Ready:
+	default:
+		return Status{}, false
+	}
+	since, need := t.sinceTurn(t.look.since), t.timing.Settle
+	if t.turn != nil {
+		since = later(since, t.history.since)
+		if !t.turn.shown && !t.turn.claimed && !t.answered() {
+			// Nothing yet tells the end of the turn from the pause before it.
+			need = t.timing.React
+		}
+	}
+	if t.status.State == screen.Ready || t.stood(since, need) {
+		return t.screenStatus(screen.Ready), true
+	}
+	return t.hold(), true
+}
+
+func (t *tracker) byMultiplexer() (Status, bool) {
+	switch backend.AgentStatus(t.mux.value) {
+	case backend.AgentWorking:
+		return Status{State: screen.Working, Evidence: ByMultiplexer}, t.begun
+	case backend.AgentBlocked:
+		// Its view lags the screen, so it may be of a dialog that has been answered.
+		if t.stood(later(t.mux.since, t.look.since), t.timing.Doubt) {
+			return t.blocked(ByMultiplexer, screen.KindQuestion, "The multiplexer sees the agent waiting for an answer."), true
+		}
+		return t.hold(), true
+	case backend.AgentIdle:
+		if t.muxWorked && !t.knowsReady && t.stood(t.picture.since, t.timing.Settle) {
+			return Status{State: screen.Ready, Evidence: ByMultiplexer}, true
+		}
+	}
+	return Status{}, false
+}
+
+func (t *tracker) byStillness() Status {
+	if t.knowsReady {
+		switch {
+		case !t.begun || !t.stood(t.look.since, t.timing.Doubt):
+			return t.hold()
+		case t.stood(t.picture.since, t.timing.Doubt):
+			return Status{State: screen.Unknown, Evidence: ByStillness}
+		}
+		return Status{State: screen.Working, Evidence: ByStillness}
+	}
+	need := t.timing.Doubt
+	switch {
+	case t.begun:
+	case t.picture.value == "":
+		need = 2 * t.timing.React
+	case t.snap.Paste == screen.ModeOn:
+		// It has set up its input, and a paste that comes too early is noticed.
+		need /= 4
+	}
+	switch {
+	case t.stood(t.sinceTurn(t.picture.since), need), t.status.State == screen.Ready && t.picture.since.Before(t.restedAt):
+		t.restedAt = t.now
+		return Status{State: screen.Ready, Evidence: ByStillness}
+	case t.begun:
+		return Status{State: screen.Working, Evidence: ByStillness}
+	}
+	return t.hold()
+}

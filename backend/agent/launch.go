@@ -1,0 +1,190 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
+)
+
+// A Launch holds a caller's choices for one start of an agent. The default
+// policy reads it too, to learn what the caller meant to allow.
+type Launch struct {
+	// Command replaces the profile's. The profile's arguments follow it, and then Args.
+	Command []string
+	Args    []string
+	// Dir is the task's directory. Empty means our own.
+	Dir string
+	// Env holds the variables that the caller passes on purpose.
+	Env map[string]string
+	// Secrets are masked like the values of variables whose names suggest a secret.
+	Secrets []string
+
+	Permission Permission
+	// Trust accepts a trust dialog for Dir even if Dir holds [Profile.StartupFiles].
+	Trust         bool
+	Model, Effort string
+	// Resume is the id of a conversation to continue.
+	Resume string
+	// Session is the id for a new conversation, if the agent lets us choose one.
+	Session string
+	// Headless asks for the agent's print mode, with the prompt on stdin.
+	Headless bool
+	// Hooks asks for the profile's hooks. The pane then needs a status bridge's variables.
+	Hooks bool
+
+	// ReportDir is the one folder that ReadOnly and Ask let the agent write to.
+	ReportDir string
+	// Private is a private directory for the files that the launch needs. They must outlast the agent.
+	Private string
+}
+
+// Check returns the error that Spec would give for options that p cannot honour,
+// which matches [backend.ErrInvalid]. It writes nothing.
+func (p *Profile) Check(l Launch) error {
+	_, err := p.recipes(l)
+	return err
+}
+
+// Spec returns the Argv, Dir, Env and Kind that start the agent as l asks, and
+// writes the files that they name to l.Private.
+func (p *Profile) Spec(l Launch) (backend.Spec, error) {
+	recipes, err := p.recipes(l)
+	if err != nil {
+		return backend.Spec{}, err
+	}
+	spec := backend.Spec{Argv: slices.Clone(p.command(l)), Dir: l.Dir, Env: map[string]string{}, Kind: p.Kind}
+	files, fill := map[string]string{}, l.filler()
+	for _, r := range recipes {
+		for _, arg := range r.Args {
+			spec.Argv = append(spec.Argv, fill(arg))
+		}
+		for name, value := range r.Env {
+			spec.Env[name] = fill(value)
+		}
+		for name, text := range r.Files {
+			files[filepath.Base(name)] = fill(text)
+		}
+	}
+	spec.Argv = append(spec.Argv, l.Args...)
+	for name, value := range l.Env {
+		if spec.Env[name], err = overlay(value, spec.Env[name]); err != nil {
+			return backend.Spec{}, fmt.Errorf("%w: %s cannot be set, as %s needs it for the options asked for", backend.ErrInvalid, name, p.Name)
+		}
+	}
+	if l.Hooks && !l.Headless && p.Hooks != nil {
+		const file = "settings.json"
+		if spec.Argv, files[file], err = p.Hooks.merge(spec.Argv, l.Dir, filepath.Join(l.Private, file)); err != nil {
+			return backend.Spec{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
+		}
+	}
+	for name, text := range files {
+		if l.Private == "" {
+			return backend.Spec{}, fmt.Errorf("%w: %s needs the file %s for these options; set Launch.Private", backend.ErrInvalid, p.Name, name)
+		}
+		if err := statefile.Write(filepath.Join(l.Private, name), []byte(text), statefile.Atomic); err != nil {
+			return backend.Spec{}, err
+		}
+	}
+	return spec, nil
+}
+
+func (p *Profile) command(l Launch) []string {
+	if len(l.Command) > 0 {
+		return l.Command
+	}
+	return p.Command
+}
+
+// recipes returns those that l calls for, in the order of their arguments.
+func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%w: %s: %w", backend.ErrInvalid, cmp.Or(p.Name, "the profile"), err)
+		}
+	}()
+	if len(p.command(l)) == 0 {
+		return nil, errors.New("no command to run; give one")
+	}
+	level := cmp.Or(l.Permission, Edits)
+	if err := errors.Join(level.validate(), p.check()); err != nil {
+		return nil, err
+	}
+	for _, option := range []struct {
+		name, value string
+		asked       bool
+		recipe      *Recipe
+	}{
+		{"interactive mode", "", !l.Headless, &p.Interactive},
+		{"headless mode", "", l.Headless, p.Headless},
+		{"resume option", l.Resume, l.Resume != "", p.Resume},
+		{"session option", l.Session, l.Session != "" && l.Resume == "" && p.Session != nil, p.Session},
+		{string(level) + " permission level", "", len(p.Permission) > 0 || level == ReadOnly || level == Ask, p.Permission[level]},
+		{"model option", l.Model, l.Model != "", p.Model},
+		{"effort option", l.Effort, l.Effort != "", p.Effort},
+	} {
+		r := option.recipe
+		if r != nil && l.Headless && r.Headless != nil {
+			r = r.Headless
+		}
+		switch {
+		case !option.asked:
+		case r == nil:
+			return nil, fmt.Errorf("it has no %s", option.name)
+		case strings.HasPrefix(option.value, "-"):
+			return nil, fmt.Errorf("the %s %q would be read as a flag", option.name, option.value)
+		case len(r.Values) > 0 && !slices.Contains(r.Values, option.value):
+			return nil, fmt.Errorf("its %s cannot be %q; use one of %s", option.name, option.value, strings.Join(r.Values, ", "))
+		default:
+			recipes = append(recipes, r)
+		}
+	}
+	return recipes, nil
+}
+
+var placeholder = regexp.MustCompile(`\{(model|effort|session|dir|private|report_dir|report_rel)((?:\|regex|\|json)*)\}`)
+
+// filler returns a function that fills in a recipe's string. Values are not scanned again.
+func (l Launch) filler() func(string) string {
+	dir := realPath(l.Dir)
+	// With no report, grant a folder that does not exist rather than an empty path, which might mean all.
+	reportDir := realPath(cmp.Or(l.ReportDir, filepath.Join(dir, ".panekit", "none")))
+	rel, _ := filepath.Rel(dir, reportDir) // both are absolute
+	values := map[string]string{
+		"model": l.Model, "effort": l.Effort, "session": cmp.Or(l.Resume, l.Session),
+		"dir": dir, "private": l.Private, "report_dir": reportDir, "report_rel": rel,
+	}
+	return func(template string) string {
+		return placeholder.ReplaceAllStringFunc(template, func(found string) string {
+			parts := strings.Split(strings.Trim(found, "{}"), "|")
+			value := values[parts[0]]
+			for _, escape := range parts[1:] {
+				if escape == "regex" {
+					value = regexp.QuoteMeta(value)
+					continue
+				}
+				quoted, _ := json.Marshal(value) // a string always encodes
+				value = string(quoted[1 : len(quoted)-1])
+			}
+			return value
+		})
+	}
+}
+
+// realPath returns path made absolute, with symlinks resolved if it exists.
+func realPath(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}

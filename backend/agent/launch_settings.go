@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// merge moves every use of the settings flag out of argv and into one JSON text
+// with our hooks, to be saved at path: an agent reads only the last such flag.
+func (h *Hooks) merge(argv []string, dir, path string) (merged []string, settings string, err error) {
+	all, err := parseSettings([]byte(h.Settings))
+	if err != nil {
+		return nil, "", err
+	}
+	end := len(argv)
+	if i := slices.Index(argv, "--"); i >= 0 {
+		end = i
+	}
+	for i := 0; i < end; i++ {
+		value, joined := strings.CutPrefix(argv[i], h.Flag+"=")
+		if !joined && (argv[i] != h.Flag || i+1 == end) {
+			merged = append(merged, argv[i])
+			continue
+		}
+		if !joined {
+			i++
+			value = argv[i]
+		}
+		theirs, err := loadSettings(value, dir)
+		if err != nil {
+			return nil, "", fmt.Errorf("%s: %w", h.Flag, err)
+		}
+		mergeObjects(all, theirs)
+	}
+	text, err := json.Marshal(all)
+	return slices.Concat(merged, []string{h.Flag, path}, argv[end:]), string(text), err
+}
+
+// loadSettings reads a flag's value, which is JSON or the path of a file of it.
+func loadSettings(value, dir string) (map[string]any, error) {
+	if strings.HasPrefix(strings.TrimSpace(value), "{") {
+		return parseSettings([]byte(value))
+	}
+	if !filepath.IsAbs(value) {
+		value = filepath.Join(dir, value)
+	}
+	data, err := os.ReadFile(value)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := parseSettings(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", value, err)
+	}
+	return settings, nil
+}
+
+func parseSettings(data []byte) (map[string]any, error) {
+	var settings map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	decoder.UseNumber()
+	if err := decoder.Decode(&settings); err != nil {
+		return nil, err
+	}
+	if settings == nil {
+		return nil, errors.New("not a JSON object")
+	}
+	return settings, nil
+}
+
+// mergeObjects lays over on base. Objects merge, arrays join, and other values are replaced.
+func mergeObjects(base, over map[string]any) {
+	for key, value := range over {
+		switch value := value.(type) {
+		case map[string]any:
+			if inner, ok := base[key].(map[string]any); ok {
+				mergeObjects(inner, value)
+				continue
+			}
+		case []any:
+			if inner, ok := base[key].([]any); ok {
+				base[key] = append(inner, value...)
+				continue
+			}
+		}
+		base[key] = value
+	}
+}
+
+// overlay returns the value for a variable that both the caller and a recipe set.
+// Plain values are the caller's to choose. A recipe's JSON object may carry a
+// permission level, so its keys win, in their order, over the caller's.
+func overlay(callers, recipes string) (string, error) {
+	var ours, theirs map[string]json.RawMessage
+	if json.Unmarshal([]byte(recipes), &ours) != nil || ours == nil {
+		return callers, nil
+	}
+	if err := json.Unmarshal([]byte(callers), &theirs); err != nil {
+		return "", err
+	}
+	for key, value := range theirs {
+		if ours[key] == nil {
+			ours[key] = value
+		}
+	}
+	text, err := json.Marshal(ours)
+	return string(text), err
+}

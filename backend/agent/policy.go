@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/screen"
+)
+
+// A Question is something that blocks an agent until it is answered.
+type Question struct {
+	// ID names this one asking. The same dialog shown again has another.
+	ID string `json:"id"`
+	// Number counts the conversation's questions, from 1.
+	Number int         `json:"number"`
+	Kind   screen.Kind `json:"kind"`
+	Text   string      `json:"text"`
+	// Options holds the labels that [Conversation.Answer] takes.
+	Options []string `json:"options,omitempty"`
+	// Reason says why the policy did not answer.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Kinds of [Question] that no screen rule gives.
+const (
+	// KindDraft is someone else's text in the input box, while we have a message to send.
+	KindDraft screen.Kind = "draft"
+	// KindUnknown is a start-up screen that stands still and that no rule knows.
+	KindUnknown screen.Kind = "unknown"
+)
+
+// A Decision says what to do about a [Question]. The zero value types nothing,
+// and leaves the agent blocked.
+type Decision struct {
+	// Proceed gets past the dialog as its rule says to.
+	Proceed bool
+	// Option chooses by label instead, as [Conversation.Answer] does.
+	Option string
+	// Reason goes to the caller when the question is left to them.
+	Reason string
+}
+
+// A Policy decides about each dialog. usual is the default decision, which the
+// nil Policy always takes. A slow Policy holds up only the answer.
+type Policy func(q Question, usual Decision) Decision
+
+// Decide returns the default decision on a dialog in an agent that was started as l says.
+// It never approves a tool, answers a question, logs in or installs anything.
+func (p *Profile) Decide(l Launch, v screen.Verdict) Decision { return p.decide(l, v, false) }
+
+func (p *Profile) decide(l Launch, v screen.Verdict, adopted bool) Decision {
+	if v.Dialog == nil || v.Dialog.Choice < 0 && len(v.Dialog.Keys) == 0 {
+		return Decision{}
+	}
+	var objection string
+	switch v.Kind {
+	case screen.KindTheme, screen.KindNotice, screen.KindUpdate, screen.KindOffer, screen.KindMCPServer, screen.KindHooks:
+	case screen.KindTrust:
+		objection = p.distrust(l, v.Dialog.Path, adopted)
+	case screen.KindAPIKey, screen.KindAuthMethod:
+		objection = p.unmeantKey(l)
+	case screen.KindBypass:
+		if l.Permission != Full {
+			objection = "the permission level is not full"
+		}
+	default:
+		return Decision{}
+	}
+	return Decision{Proceed: objection == "", Reason: objection}
+}
+
+// distrust says why a trust dialog that shows the path shown should not be accepted, if it should not.
+func (p *Profile) distrust(l Launch, shown string, adopted bool) string {
+	dir := realPath(l.Dir)
+	if !namesDir(shown, l.Dir, adopted) {
+		return fmt.Sprintf("the dialog is about %q, and the task's directory is %q", shown, dir)
+	}
+	if l.Trust || l.Permission == Full {
+		return ""
+	}
+	var found []string
+	for _, pattern := range p.StartupFiles {
+		names, _ := fs.Glob(os.DirFS(dir), pattern) // check has seen the pattern
+		found = append(found, names...)
+	}
+	if len(found) > 0 {
+		return "the directory holds files that can run code at start (" + strings.Join(found, ", ") + "); review them, then answer, or trust the directory"
+	}
+	return ""
+}
+
+// namesDir says whether shown is dir. A row break may have added a space to it, or taken one.
+func namesDir(shown, dir string, adopted bool) bool {
+	real := realPath(dir)
+	if shown == "" {
+		return false
+	}
+	if !strings.Contains(shown, "/") {
+		return !adopted && squash(shown) == squash(filepath.Base(real))
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(shown, "~/") {
+		shown = home + shown[1:]
+	}
+	if !filepath.IsAbs(shown) {
+		return false
+	}
+	if _, err := os.Stat(shown); err == nil {
+		return realPath(shown) == real
+	}
+	unwrapped := filepath.Clean(squash(shown))
+	return unwrapped == squash(real) || realPath(unwrapped) == real
+}
+
+// unmeantKey says why a dialog about an API key should not be accepted, if it should not.
+func (p *Profile) unmeantKey(l Launch) string {
+	if slices.ContainsFunc(p.KeyVariables, func(name string) bool {
+		_, passed := l.Env[name]
+		return passed
+	}) {
+		return ""
+	}
+	return strings.Join(p.KeyVariables, " or ") + " was not passed on purpose; to use that key, name it in the task's environment"
+}

@@ -1,0 +1,213 @@
+package agent
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/tomlfile"
+	"github.com/panekit/panekit/screen"
+)
+
+// ErrProfile means that a profile is malformed, or that none has the name asked for.
+var ErrProfile = errors.New("bad profile")
+
+//go:embed profiles/*.toml
+var builtins embed.FS
+
+// A Profile says how to launch an agent and how to read its screen.
+type Profile struct {
+	// Version is the format of the file. Zero means 1, the only one.
+	Version int    `toml:"version"`
+	Name    string `toml:"name"`
+	// Command is the executable, and any arguments that are part of naming it.
+	Command []string `toml:"command"`
+	// Kind is what multiplexers call this agent, if they know it.
+	Kind string `toml:"kind"`
+
+	// Interactive or Headless applies first, then each option that was asked for.
+	// An option with no recipe is refused.
+	Interactive Recipe  `toml:"interactive"`
+	Headless    *Recipe `toml:"headless"`
+	Resume      *Recipe `toml:"resume"`
+	Model       *Recipe `toml:"model"`
+	Effort      *Recipe `toml:"effort"`
+	// Session gives a new conversation an id of our choosing.
+	Session *Recipe `toml:"session"`
+	// Permission has a recipe for each level that the agent can honour. With
+	// none, only Edits and Full are accepted, since neither promises a restriction.
+	Permission map[Permission]*Recipe `toml:"permission"`
+	Hooks      *Hooks                 `toml:"hooks"`
+
+	// Interrupt holds the keys that stop a turn.
+	Interrupt []backend.Key `toml:"interrupt"`
+	// KeyVariables names the variables that an API key dialog can be about.
+	KeyVariables []string `toml:"key_variables"`
+	// StartupFiles holds patterns for files in the task's directory that run
+	// code as soon as the agent trusts it.
+	StartupFiles []string `toml:"startup_files"`
+
+	Timing Timing `toml:"timing"`
+	// Rules is the file's screen table. Nil means none.
+	Rules *screen.ScreenRules `toml:"-"`
+}
+
+// A Recipe is what one option adds to a launch. In its strings these stand for
+// the values of a [Launch]: {model}, {effort}, {session}, {dir}, {private},
+// {report_dir} and {report_rel}, which is relative to {dir}. Add "|regex" or
+// "|json" inside the braces to escape a value for a pattern or a quoted string.
+type Recipe struct {
+	Args []string          `toml:"args"`
+	Env  map[string]string `toml:"env"`
+	// Files are written, by name, to {private}.
+	Files map[string]string `toml:"files"`
+	// Values, if any, are the only ones that the option may have.
+	Values []string `toml:"values"`
+	// Headless replaces this recipe in a headless launch.
+	Headless *Recipe `toml:"headless"`
+}
+
+// Hooks are settings that make an agent report its state through package status.
+type Hooks struct {
+	// Flag takes a JSON settings file. Settings that the caller gives with it are merged in.
+	Flag string `toml:"flag"`
+	// Settings is a JSON object.
+	Settings string `toml:"settings"`
+}
+
+// Permission is how much an agent may do without asking.
+type Permission string
+
+// The levels of [Permission]. The zero value means Edits.
+const (
+	// ReadOnly lets the agent write nothing but its report.
+	ReadOnly Permission = "read-only"
+	// Ask lets it write its report, and makes it ask for anything more.
+	Ask Permission = "ask"
+	// Edits lets it change files in its directory.
+	Edits Permission = "edits"
+	// Full lets it do anything.
+	Full Permission = "full"
+)
+
+func (p Permission) validate() error {
+	if !slices.Contains([]Permission{ReadOnly, Ask, Edits, Full}, p) {
+		return fmt.Errorf("no permission level is named %q; use read-only, ask, edits or full", string(p))
+	}
+	return nil
+}
+
+// Claude returns a new copy of the profile for Claude Code.
+func Claude() *Profile { return mustBuiltin("claude") }
+
+// Codex returns a new copy of the profile for Codex.
+func Codex() *Profile { return mustBuiltin("codex") }
+
+// Gemini returns a new copy of the profile for Gemini CLI.
+func Gemini() *Profile { return mustBuiltin("gemini") }
+
+// OpenCode returns a new copy of the profile for OpenCode.
+func OpenCode() *Profile { return mustBuiltin("opencode") }
+
+// Generic returns a new copy of the profile for any terminal program. It adds no
+// arguments, and goes by the program's own reports or else by stillness.
+func Generic() *Profile { return mustBuiltin("generic") }
+
+func mustBuiltin(name string) *Profile {
+	p, err := Builtin(name)
+	if err != nil {
+		panic(err)
+	}
+	return p
+}
+
+// Builtin returns a new copy of the profile named claude, codex, gemini, opencode or generic.
+func Builtin(name string) (*Profile, error) {
+	file := strings.ToLower(name) + ".toml"
+	data, err := builtins.ReadFile("profiles/" + file)
+	if err != nil {
+		return nil, fmt.Errorf("%w: no built-in profile is named %q; there are claude, codex, gemini, opencode and generic", ErrProfile, name)
+	}
+	return ParseProfile(file, data)
+}
+
+// ParseProfile reads a profile of up to 1 MiB of TOML. Errors name the file by
+// name, which also names a profile that does not name itself.
+//
+// A file that says `extends = "claude"` starts from that built-in profile, and
+// replaces only the keys and rules that it gives.
+func ParseProfile(name string, data []byte) (*Profile, error) {
+	var head struct {
+		Extends string `toml:"extends"`
+		Version int    `toml:"version"`
+	}
+	if _, err := tomlfile.Decode(name, data, &head, func(string) bool { return false }); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	if head.Version > 1 {
+		return nil, fmt.Errorf("%w: %s is in format version %d; upgrade panekit to read it", ErrProfile, name, head.Version)
+	}
+	p := &Profile{}
+	if head.Extends != "" {
+		var err error
+		if p, err = Builtin(head.Extends); err != nil {
+			return nil, fmt.Errorf("%s: extends: %w", name, err)
+		}
+	}
+	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	_, err := tomlfile.Decode(name, data, p, func(table string) bool { return table != "screen" && table != "extends" })
+	if err == nil {
+		p.Rules, err = screen.ParseRules(name, data, p.Rules)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	if err := p.check(); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", ErrProfile, name, err)
+	}
+	return p, nil
+}
+
+// check refuses what would otherwise fail only in the middle of a run.
+func (p *Profile) check() error {
+	for _, level := range slices.Sorted(maps.Keys(p.Permission)) {
+		if err := level.validate(); err != nil {
+			return fmt.Errorf("permission.%s: %w", level, err)
+		}
+	}
+	for _, key := range p.Interrupt {
+		if err := key.Validate(); err != nil {
+			return fmt.Errorf("interrupt: %w", err)
+		}
+	}
+	for _, pattern := range p.StartupFiles {
+		if _, err := filepath.Match(pattern, ""); err != nil {
+			return fmt.Errorf("startup_files: %q: %w", pattern, err)
+		}
+	}
+	if p.Hooks != nil {
+		if _, err := parseSettings([]byte(p.Hooks.Settings)); err != nil {
+			return fmt.Errorf("hooks.settings: %w", err)
+		}
+	}
+	for _, rule := range p.rules().Rules {
+		for _, key := range rule.Keys {
+			if err := backend.Key(key).Validate(); err != nil {
+				return fmt.Errorf("screen.rule.%s.keys: %w", rule.Name, err)
+			}
+		}
+	}
+	return p.Timing.check()
+}
+
+func (p *Profile) rules() *screen.ScreenRules {
+	if p.Rules == nil {
+		return &screen.ScreenRules{}
+	}
+	return p.Rules
+}

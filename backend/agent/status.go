@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/screen"
+)
+
+// Status is an agent's state and the evidence for it. Secrets in its text are masked.
+type Status struct {
+	// Seq rises with each change.
+	Seq      uint64       `json:"-"`
+	State    screen.State `json:"state"`
+	Evidence Evidence     `json:"evidence,omitempty"`
+	// Rule names the screen rule, if that is the evidence.
+	Rule string `json:"rule,omitempty"`
+	// Kind tells an interrupted turn from a finished one, and an expired login from other failures.
+	Kind screen.Kind `json:"kind,omitempty"`
+	// Message is the agent's own words for a failure or a limit.
+	Message string `json:"message,omitempty"`
+	// Reset is when a limit ends, in the agent's words, if it says.
+	Reset string `json:"reset,omitempty"`
+	// Question is set when State is Blocked. A dialog that the policy answers blocks nothing.
+	Question *Question `json:"question,omitempty"`
+	// Exit is set when State is Exited.
+	Exit backend.Exit `json:"exit,omitempty"`
+	// Session is the agent's id for the conversation, if it has reported one.
+	Session string `json:"session,omitempty"`
+}
+
+// Evidence says what gave a state.
+type Evidence string
+
+// The kinds of [Evidence], strongest first.
+const (
+	// ByProcess is the process's start or exit.
+	ByProcess Evidence = "process"
+	// ByStream is an OSC 7501 report in the agent's output.
+	ByStream Evidence = "stream"
+	// ByHook is one of the agent's hooks.
+	ByHook Evidence = "hook"
+	// ByReport is a report through herdr's report-agent contract.
+	ByReport Evidence = "report"
+	// ByScreen is a screen rule.
+	ByScreen Evidence = "screen"
+	// ByInput is the agent having taken our input, with no word from it since.
+	ByInput Evidence = "input"
+	// ByMultiplexer is the multiplexer's view of the agent.
+	ByMultiplexer Evidence = "multiplexer"
+	// ByStillness is only whether the screen moves. An agent that is ready by
+	// stillness may well be at work in silence.
+	ByStillness Evidence = "stillness"
+)
+
+var (
+	limitWords = regexp.MustCompile(`(?i)usage.limit|rate.limit|limit reached|hit your .*limit|quota|credit balance|resource.exhausted|\b429\b`)
+	resetWords = regexp.MustCompile(`(?i)\b(?:resets?|try again|retry) ((?:at|in|on|after) [^\n·"]*?|\d[^\n·"]*?)\s*(?:\.\s|\.?$|[\n·"])`)
+	loginWords = regexp.MustCompile(`(?i)/login|\b(log|sign) ?in again|not logged in|unauthori[sz]ed|unauthenticated|failed to authenticate|invalid api key|key is not valid|\b401\b`)
+)
+
+// Failure returns the status for a turn that is known to have failed with message,
+// where no screen rule says how: Limited, Failed for want of a login, or just Failed.
+func Failure(message string) Status {
+	s := Status{State: screen.Failed, Message: strings.TrimSpace(message)}
+	switch {
+	case limitWords.MatchString(message):
+		s.State = screen.Limited
+		if found := resetWords.FindStringSubmatch(s.Message); found != nil {
+			s.Reset = found[1]
+		}
+	case loginWords.MatchString(message):
+		s.Kind = screen.KindLogin
+	}
+	return s
+}

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"time"
+)
+
+// Timing holds the debounces and bounds of a conversation. A zero field has its default.
+type Timing struct {
+	// Frame is how long a dialog must stand before it is believed, so that half
+	// a redraw is not. The default is 30 ms.
+	Frame time.Duration `toml:"frame"`
+	// Settle is how long the screen must say ready before that alone ends a turn. The default is 80 ms.
+	Settle time.Duration `toml:"settle"`
+	// Doubt is how long weak evidence must stand: a screen that contradicts the
+	// agent's own report, a turn that showed no sign of work, or mere stillness. The default is 2 s.
+	Doubt time.Duration `toml:"doubt"`
+	// React bounds the wait for a paste or a key to show on screen. The default is 5 s.
+	React time.Duration `toml:"react"`
+	// Accept bounds the wait for the agent to take a prompt once Enter is pressed. The default is 20 s.
+	Accept time.Duration `toml:"accept"`
+}
+
+func (t Timing) withDefaults() Timing {
+	return Timing{
+		Frame:  cmp.Or(t.Frame, 30*time.Millisecond),
+		Settle: cmp.Or(t.Settle, 80*time.Millisecond),
+		Doubt:  cmp.Or(t.Doubt, 2*time.Second),
+		React:  cmp.Or(t.React, 5*time.Second),
+		Accept: cmp.Or(t.Accept, 20*time.Second),
+	}
+}
+
+func (t Timing) check() error {
+	// TOML takes a bare number for nanoseconds, which nobody means.
+	if t = t.withDefaults(); min(t.Frame, t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
+		return errors.New(`timing: a duration is under 1 ms; write it with a unit, such as "80ms"`)
+	}
+	return nil
+}
