@@ -1,0 +1,212 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/report"
+	"github.com/panekit/panekit/screen"
+	"github.com/panekit/panekit/tmux/tail"
+)
+
+// An Operator reaches runs by id, whichever process started them. If a process
+// holds the run it is asked to act; if none does, the operator holds the run for
+// as long as it needs. It never launches an agent. It is safe for concurrent use.
+type Operator struct{ w *Worker }
+
+// NewOperator returns an Operator for a state directory. Without opts.Connect it
+// cannot reach the panes of runs that nobody holds.
+func NewOperator(opts Options) (*Operator, error) {
+	w, err := New(nil, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &Operator{w}, nil
+}
+
+// Close detaches from any run that the operator holds.
+func (o *Operator) Close() error { return o.w.Close() }
+
+// List returns every receipt that can be read, oldest first, and an error that names those that cannot.
+func (o *Operator) List() ([]Receipt, error) {
+	var receipts []Receipt
+	err := o.w.store.each(func(rec *record) error {
+		receipts = append(receipts, o.receipt(rec))
+		return nil
+	})
+	slices.SortFunc(receipts, func(a, b Receipt) int { return a.Started.Compare(b.Started) })
+	return receipts, err
+}
+
+// each calls f for every run. One that fails does not stop the rest.
+func (s store) each(f func(*record) error) error {
+	dirs, err := s.dirs()
+	errs := []error{err}
+	for _, dir := range dirs {
+		rec, err := loadRecord(dir)
+		if err == nil {
+			errs = append(errs, f(rec))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, stateError(err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (o *Operator) receipt(rec *record) Receipt {
+	if rec.Phase != Finished {
+		lock, err := statefile.TryLock(filepath.Join(o.w.store.dir(rec.ID), lockFile))
+		if rec.Held = errors.Is(err, statefile.ErrLocked); err == nil {
+			_ = lock.Unlock()
+		}
+	}
+	return rec.Receipt
+}
+
+// Find returns the receipt of the run with that id, or of the only one whose id starts so.
+func (o *Operator) Find(prefix string) (Receipt, error) {
+	rec, err := o.w.store.load(prefix)
+	if errors.Is(err, ErrNoRun) && prefix != "" {
+		var ids []string
+		_ = o.w.store.each(func(r *record) error { // another run's fault is not this one's
+			if strings.HasPrefix(r.ID, prefix) {
+				rec, ids, err = r, append(ids, r.ID), nil
+			}
+			return nil
+		})
+		if len(ids) > 1 {
+			return Receipt{}, invalid("%q starts %d ids, such as %q and %q", prefix, len(ids), ids[0], ids[1])
+		}
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	return o.receipt(rec), nil
+}
+
+// Verify returns a run's sealed report, or [report.ErrTampered] if it is not what was sealed.
+func (o *Operator) Verify(id string) (report.Report, error) {
+	rec, err := o.w.store.load(id)
+	if err != nil {
+		return report.Report{}, err
+	}
+	if rec.Digest == "" {
+		return o.w.sealer.Load(rec.slotID())
+	}
+	res, err := o.w.stored(rec)
+	if err != nil {
+		return report.Report{}, err
+	}
+	return *res.Report, nil
+}
+
+// Follow returns a Run for id. It waits for the run's holder, and supervises the
+// run itself once there is none. When ctx ends it detaches.
+func (o *Operator) Follow(ctx context.Context, id string) (*Run, error) {
+	if _, err := o.w.store.load(id); err != nil {
+		return nil, err
+	}
+	lock, err := o.w.store.tryLock(id)
+	if err != nil {
+		return nil, err
+	}
+	following, leave := context.WithCancelCause(context.WithoutCancel(ctx))
+	unlink := context.AfterFunc(ctx, func() { leave(ErrDetach) })
+	run := o.w.begin(following, id, job{}, lock)
+	o.w.spawn(func() {
+		<-run.done
+		unlink()
+		leave(nil)
+	})
+	<-run.started
+	return run, nil
+}
+
+func (o *Operator) do(ctx context.Context, id string, req request) (reply, error) {
+	req.ID = rand.Text()
+	return o.w.request(ctx, id, req)
+}
+
+// Answer is [Run.Answer] by id.
+func (o *Operator) Answer(ctx context.Context, id, question, option string) error {
+	_, err := o.do(ctx, id, request{Verb: verbAnswer, Question: question, Text: option})
+	return err
+}
+
+// Send is [Run.Send] by id. If nobody holds the run, a queued message waits for somebody to.
+func (o *Operator) Send(ctx context.Context, id, text string) (Delivery, error) {
+	if err := o.w.checkText("message", text); err != nil {
+		return Refused, err
+	}
+	rep, err := o.do(ctx, id, request{Verb: verbSend, Text: text})
+	return rep.Delivery, err
+}
+
+// Interrupt is [Run.Interrupt] by id.
+func (o *Operator) Interrupt(ctx context.Context, id string) error {
+	_, err := o.do(ctx, id, request{Verb: verbInterrupt})
+	return err
+}
+
+// Snapshot is [Run.Snapshot] by id. It also reads a kept pane.
+func (o *Operator) Snapshot(ctx context.Context, id string) (*screen.Snapshot, error) {
+	rep, err := o.do(ctx, id, request{Verb: verbPeek})
+	return rep.Screen, err
+}
+
+// Output yields a run's output after cursor until it is Closed or ctx ends. With no
+// cursor it starts with the screen. A cursor holds only while the run's holder stays the same.
+func (o *Operator) Output(ctx context.Context, id string, cursor tail.Cursor) iter.Seq2[Output, error] {
+	return func(yield func(Output, error) bool) {
+		var pane backend.Observer
+		for begun := false; ; begun = true {
+			req := request{ID: rand.Text(), Verb: verbOutput, Cursor: cursor}
+			var rep reply
+			var err error
+			if pane == nil {
+				var lock *statefile.Lock
+				if rep, lock, err = o.w.askHolder(ctx, id, req); lock != nil {
+					_ = lock.Unlock()
+					var release func()
+					if pane, release, err = o.w.observe(ctx, id); err == nil {
+						defer release()
+					}
+				}
+			}
+			if pane != nil {
+				rep, err = read(ctx, pane, req)
+			}
+			if begun && errors.Is(err, ErrFinished) {
+				rep.Output, err = Output{Next: cursor, Closed: true}, nil
+			}
+			if !yield(rep.Output, err) || err != nil || rep.Output.Closed {
+				return
+			}
+			cursor = rep.Output.Next
+		}
+	}
+}
+
+// Stop ends a run's agent, or closes its kept pane, and returns the run's result
+// without its report. Stopping what has already ended succeeds.
+func (o *Operator) Stop(ctx context.Context, id string) (Result, error) {
+	_, lock, err := o.w.askHolder(ctx, id, request{ID: rand.Text(), Verb: verbStop})
+	if err != nil {
+		return Result{}, err
+	}
+	run := o.w.begin(ctx, id, job{stop: true}, lock)
+	<-run.done
+	if run.result.Finished.IsZero() {
+		return Result{}, fmt.Errorf("stop %q: %w", id, run.result.err())
+	}
+	return run.result, nil
+}

@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/screen"
+)
+
+// A Receipt is what is stored about a run's latest attempt.
+type Receipt struct {
+	ID string `json:"id"`
+	// Agent is the profile's name, and Program the base name of what was run.
+	Agent        string           `json:"agent"`
+	Program      string           `json:"program"`
+	Dir          string           `json:"dir"`
+	Permission   agent.Permission `json:"permission"`
+	PromptDigest string           `json:"prompt_digest"`
+	// Objective is the start of the prompt.
+	Objective string `json:"objective"`
+	Headless  bool   `json:"headless,omitempty"`
+
+	Attempt  int       `json:"attempt"`
+	Phase    Phase     `json:"phase"`
+	Started  time.Time `json:"started"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Ref has its address and name from the start, and the rest once the pane is open.
+	Ref backend.Ref `json:"ref"`
+	// Watch is the command with which a person can see the pane.
+	Watch []string `json:"watch,omitempty"`
+	// Delivery is how far the prompt got.
+	Delivery Delivery `json:"delivery"`
+	// State and Question are as the run's last holder saw them.
+	State    screen.State    `json:"state,omitempty"`
+	Question *agent.Question `json:"question,omitempty"`
+	Session  string          `json:"session,omitempty"`
+
+	// Result is set once the run has finished. It lacks the report, which has this Digest.
+	Result       *Result `json:"result,omitempty"`
+	Digest       string  `json:"digest,omitempty"`
+	Cleanup      Cleanup `json:"cleanup,omitempty"`
+	CleanupError string  `json:"cleanup_error,omitempty"`
+
+	// Held says that a process is supervising the run now. It is never stored.
+	Held bool `json:"held,omitempty"`
+}
+
+// Phase is how far an attempt has got.
+type Phase string
+
+// The values of a [Phase].
+const (
+	// Opening means that the pane may or may not exist.
+	Opening  Phase = "opening"
+	Running  Phase = "running"
+	Finished Phase = "finished"
+)
+
+// Delivery is how far a prompt or message has got.
+type Delivery string
+
+// The values of a [Delivery]. With Queued, Pasted and Refused the agent has certainly not taken it.
+const (
+	Queued    Delivery = "queued"
+	Pasted    Delivery = "pasted"
+	Entered   Delivery = "entered"
+	Accepted  Delivery = "accepted"
+	Uncertain Delivery = "uncertain"
+	Refused   Delivery = "refused"
+)
+
+func (d Delivery) underWay() bool { return d == Queued || d == Pasted || d == Entered }
+
+func (d Delivery) unsent() bool { return d == Queued || d == Pasted || d == Refused }
+
+// Cleanup says what has become of a finished run's pane and folder.
+type Cleanup string
+
+// The values of a [Cleanup].
+const (
+	// CleanupPending is tried again by the worker, by the next run of the id, and by [Operator.GC].
+	CleanupPending Cleanup = "pending"
+	CleanupKept    Cleanup = "kept"
+	CleanupDone    Cleanup = "done"
+)
+
+// A record is a receipt with what only a later holder needs.
+type record struct {
+	Receipt
+	// Revision rises with every write.
+	Revision int    `json:"revision"`
+	Marker   string `json:"marker"`
+	// Letters follow the prompt, in order.
+	Letters []letter `json:"letters,omitempty"`
+	// Asked counts the questions that are over.
+	Asked int `json:"asked,omitempty"`
+
+	// Passed names the variables of Task.Env.
+	Passed         []string      `json:"passed,omitempty"`
+	Trust          bool          `json:"trust,omitempty"`
+	Keep           bool          `json:"keep,omitempty"`
+	BlockedTimeout time.Duration `json:"blocked_timeout_ns"`
+	ReportGrace    time.Duration `json:"report_grace_ns"`
+}
+
+// slotID names an attempt's report. The marker keeps it from any other attempt's, even under a reused id.
+func (r *record) slotID() string { return r.ID + "#" + strconv.Itoa(r.Attempt) + "-" + r.Marker }
+
+// conflict says how t differs from the task that r is for.
+func (r *record) conflict(t *Task) error {
+	for _, field := range [][3]string{
+		{"agent", r.Agent, t.Agent.Name},
+		{"program", r.Program, t.program()},
+		{"directory", r.Dir, t.Dir},
+		{"permission", string(r.Permission), string(t.Permission)},
+		{"prompt", r.PromptDigest, t.promptDigest()},
+	} {
+		if field[1] != field[2] {
+			return fmt.Errorf("%w: run %q has another %s (%s); choose a new id", ErrConflict, r.ID, field[0], field[1])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/screen"
+	"github.com/panekit/panekit/tmux/tail"
+)
+
+type verb string
+
+const (
+	verbAnswer    verb = "answer"
+	verbSend      verb = "send"
+	verbInterrupt verb = "interrupt"
+	verbStop      verb = "stop"
+	verbPeek      verb = "peek"
+	verbOutput    verb = "output"
+)
+
+// A request is something asked of a run's holder. Serving it twice does no more
+// than serving it once, so it can be put again when a holder dies.
+type request struct {
+	ID       string      `json:"id"`
+	Verb     verb        `json:"verb"`
+	Question string      `json:"question,omitempty"`
+	Text     string      `json:"text,omitempty"`
+	Cursor   tail.Cursor `json:"cursor,omitempty"`
+}
+
+type reply struct {
+	Delivery Delivery         `json:"delivery,omitempty"`
+	Screen   *screen.Snapshot `json:"screen,omitempty"`
+	Output   Output           `json:"output,omitzero"`
+	Error    *Error           `json:"error,omitempty"`
+}
+
+// Output is a piece of what an agent wrote to its terminal, as text.
+type Output struct {
+	Text string `json:"text"`
+	// Next is the cursor that follows Text.
+	Next tail.Cursor `json:"next"`
+	// Missed says that output before Text was lost, and Closed that none follows.
+	Missed bool `json:"missed,omitempty"`
+	Closed bool `json:"closed,omitempty"`
+}
+
+// firstLook bounds the wait of a holder that has just attached for the agent's state.
+const firstLook = 3 * time.Second
+
+func (h *holder) serve(ctx context.Context, req request) (rep reply, err error) {
+	switch {
+	case req.Verb == verbStop:
+		h.run.cancel(errStopped)
+	case h.conv == nil:
+		err = fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
+	case req.Verb == verbPeek, req.Verb == verbOutput:
+		rep, err = read(ctx, h.pane, req)
+	case req.Verb == verbAnswer:
+		h.awaitFirstLook(ctx)
+		err = h.conv.Answer(ctx, req.Question, req.Text)
+	case req.Verb == verbInterrupt:
+		h.awaitFirstLook(ctx)
+		err = h.conv.Interrupt(ctx)
+	case req.Verb == verbSend:
+		h.awaitFirstLook(ctx)
+		rep.Delivery, err = h.send(ctx, req.ID, req.Text)
+	default:
+		err = fmt.Errorf("%w: the run's owner does not know the request %q", errors.ErrUnsupported, req.Verb)
+	}
+	if err != nil {
+		return rep, h.masked(err)
+	}
+	return rep, nil
+}
+
+func (h *holder) awaitFirstLook(ctx context.Context) {
+	if h.rejoined {
+		ctx, cancel := context.WithTimeout(ctx, firstLook)
+		defer cancel()
+		_, _ = h.conv.Changed(ctx, 1) // the request is served on what is known by then
+	}
+}
+
+// read serves the requests that type nothing. Output with no cursor starts with the screen.
+func read(ctx context.Context, pane backend.Observer, req request) (reply, error) {
+	if req.Verb == verbOutput && req.Cursor != "" {
+		chunk, err := pane.Output(ctx, req.Cursor)
+		return reply{Output: Output{chunk.Text(), chunk.Next, chunk.Missed, chunk.Closed}}, err
+	}
+	snap, cursor, err := pane.Position(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{Screen: snap, Output: Output{Text: snap.Text() + "\n", Next: cursor}}, nil
+}
+
+// request has the run's holder serve req, and holds the run itself for that long if nobody does.
+func (w *Worker) request(ctx context.Context, id string, req request) (reply, error) {
+	rep, lock, err := w.askHolder(ctx, id, req)
+	if lock == nil {
+		return rep, err
+	}
+	if req.Verb == verbPeek {
+		return w.peekUnheld(ctx, id, lock)
+	}
+	// Only the wait is the caller's to cancel. The agent is not.
+	run := w.begin(context.WithoutCancel(ctx), id, job{}, lock)
+	defer run.Detach()
+	select {
+	case <-run.started:
+	case <-ctx.Done():
+		return reply{}, context.Cause(ctx)
+	}
+	if h := run.holder.Load(); h != nil {
+		return h.serve(ctx, req)
+	}
+	if res := run.Detach(); res.Finished.IsZero() {
+		return reply{}, res.err()
+	}
+	return reply{}, finishedError(id)
+}
+
+func finishedError(id string) error { return fmt.Errorf("%w: %q", ErrFinished, id) }
+
+func (w *Worker) peekUnheld(ctx context.Context, id string, lock *statefile.Lock) (reply, error) {
+	_ = lock.Unlock()
+	pane, release, err := w.observe(ctx, id)
+	if err != nil {
+		return reply{}, err
+	}
+	defer release()
+	return read(ctx, pane, request{Verb: verbPeek})
+}
+
+// observe attaches to a run's pane to read it, which needs no lock.
+func (w *Worker) observe(ctx context.Context, id string) (backend.Observer, func(), error) {
+	rec, err := w.store.load(id)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case rec.Phase == Finished && rec.Cleanup != CleanupKept:
+		return nil, nil, finishedError(id)
+	case rec.Headless:
+		return nil, nil, fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
+	}
+	b, hangUp, err := w.connect(rec.Ref.Address)
+	if err != nil {
+		return nil, nil, err
+	}
+	pane, err := findPane(ctx, b, rec.Ref)
+	if err != nil {
+		hangUp()
+		return nil, nil, lost(err)
+	}
+	return pane, func() { _ = pane.Detach(); hangUp() }, nil
+}

@@ -1,0 +1,176 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/report"
+)
+
+// A Result is how a run ended. It is filled on failure too, and survives JSON.
+// Secrets are masked in all of it but the report.
+type Result struct {
+	ID      string  `json:"id"`
+	Outcome Outcome `json:"outcome"`
+	Attempt int     `json:"attempt,omitempty"`
+	// Exactly one of Report and Error is set.
+	Report *report.Report `json:"report,omitempty"`
+	Error  *Error         `json:"error,omitempty"`
+	// Session is the agent's id for the conversation, for [Task.Resume], where it is known.
+	Session  string    `json:"session,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Finished time.Time `json:"finished,omitzero"`
+
+	// Screen is the last screen, or the end of a headless run's output, of a run that failed.
+	Screen string `json:"screen,omitempty"`
+	// File is the path of an unsealed report that the agent left, or the folder of a failed headless run's logs.
+	File string `json:"file,omitempty"`
+	// Exit is set if the agent exited.
+	Exit *backend.Exit `json:"exit,omitempty"`
+	// Question is the one that went unanswered.
+	Question *agent.Question `json:"question,omitempty"`
+	// Reset is when a usage limit ends, in the agent's words, if it said.
+	Reset string `json:"reset,omitempty"`
+}
+
+// Outcome sums up a [Result].
+type Outcome string
+
+// The values of an [Outcome].
+const (
+	Sealed Outcome = "sealed"
+	// Errored is a fault of ours or the backend's, or a task that was refused.
+	Errored  Outcome = "error"
+	NoReport Outcome = "no-report"
+	Blocked  Outcome = "blocked"
+	// AgentFailed means that the agent exited, or that its turn failed.
+	AgentFailed Outcome = "agent-failed"
+	Limited     Outcome = "limited"
+	TimedOut    Outcome = "timeout"
+	Cancelled   Outcome = "cancelled"
+	// Detached means that this caller left, and the run goes on. It is never stored.
+	Detached Outcome = "detached"
+)
+
+var (
+	// ErrDetach, as the cause of a run's context, leaves its agent for a later run.
+	ErrDetach = errors.New("detached")
+	// ErrConflict means that the task's id belongs to a different task.
+	ErrConflict = errors.New("the id is in use")
+	// ErrNoRun means that no run has that id.
+	ErrNoRun = errors.New("no such run")
+	// ErrFinished means that the run has ended, so there is no agent to talk to.
+	ErrFinished = errors.New("the run has finished")
+	// ErrLogin means that the agent needs a person to log in.
+	ErrLogin = errors.New("login needed")
+	// ErrLimited means that the agent has hit a usage limit.
+	ErrLimited = errors.New("usage limit reached")
+	// ErrTurnFailed means that the agent's turn ended in an error.
+	ErrTurnFailed = errors.New("the agent's turn failed")
+	// ErrState means that the state directory could not be read or written.
+	// The run is left as it was, to be taken up once that is mended.
+	ErrState = errors.New("state directory")
+)
+
+// An Error is a failure in a form that can be stored. It matches, with [errors.Is], its code's sentinel:
+//
+//	login           ErrLogin                  timeout        context.DeadlineExceeded
+//	limited         ErrLimited                cancelled      context.Canceled
+//	turn-failed     ErrTurnFailed             detached       ErrDetach
+//	agent-exited    backend.ErrExited         invalid        backend.ErrInvalid
+//	no-report       report.ErrNoReport        unsupported    errors.ErrUnsupported
+//	blocked         agent.ErrBlocked          unavailable    backend.ErrUnavailable
+//	not-sent        backend.ErrNotSent        conflict       ErrConflict
+//	send-uncertain  agent.ErrUncertain        no-run         ErrNoRun
+//	backend-lost    backend.ErrLost           finished       ErrFinished
+//	tampered        report.ErrTampered        question-gone  agent.ErrQuestionGone
+//	state           ErrState                  internal       none
+type Error struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	// Retryable says that a new attempt might succeed with nothing changed but the time.
+	Retryable bool `json:"retryable"`
+
+	cause error
+}
+
+type errorKind struct {
+	code      string
+	sentinel  error
+	outcome   Outcome
+	retryable bool
+}
+
+// errorKinds lists the kinds of failure. An error that matches several is of the first.
+var errorKinds = []errorKind{
+	{"detached", ErrDetach, Detached, true},
+	{"tampered", report.ErrTampered, Errored, false},
+	{"state", ErrState, Errored, false},
+	{"conflict", ErrConflict, Errored, false},
+	{"no-run", ErrNoRun, Errored, false},
+	{"finished", ErrFinished, Errored, false},
+	{"question-gone", agent.ErrQuestionGone, Errored, false},
+	{"invalid", backend.ErrInvalid, Errored, false},
+	{"unsupported", errors.ErrUnsupported, Errored, false},
+	{"unavailable", backend.ErrUnavailable, Errored, false},
+	{"backend-lost", backend.ErrLost, Errored, true},
+	{"send-uncertain", agent.ErrUncertain, Errored, false},
+	{"not-sent", backend.ErrNotSent, Errored, true},
+	{"login", ErrLogin, AgentFailed, false},
+	{"limited", ErrLimited, Limited, true},
+	{"turn-failed", ErrTurnFailed, AgentFailed, true},
+	{"agent-exited", backend.ErrExited, AgentFailed, false},
+	{"no-report", report.ErrNoReport, NoReport, false},
+	{"blocked", agent.ErrBlocked, Blocked, false},
+	{"timeout", context.DeadlineExceeded, TimedOut, false},
+	{"cancelled", context.Canceled, Cancelled, false},
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns the code's sentinel, and in the process that failed the original error too.
+func (e *Error) Unwrap() []error {
+	var errs []error
+	if e.cause != nil {
+		errs = append(errs, e.cause)
+	}
+	for _, kind := range errorKinds {
+		if kind.code == e.Code {
+			errs = append(errs, kind.sentinel)
+		}
+	}
+	return errs
+}
+
+func classify(err error) (*Error, Outcome) {
+	found := errorKind{code: "internal", outcome: Errored}
+	if errors.Is(err, statefile.ErrCorrupt) || errors.Is(err, statefile.ErrNewer) {
+		err = stateError(err)
+	}
+	for _, kind := range errorKinds {
+		if errors.Is(err, kind.sentinel) {
+			found = kind
+			break
+		}
+	}
+	return &Error{Code: found.code, Message: err.Error(), Retryable: found.retryable, cause: err}, found.outcome
+}
+
+// failed returns the result for an error that is not stored.
+func failed(id string, err error) (Result, error) {
+	res := Result{ID: id}
+	res.Error, res.Outcome = classify(err)
+	return res, res.Error
+}
+
+// err returns r.Error as an error that is nil when there is none.
+func (r Result) err() error {
+	if r.Error == nil {
+		return nil
+	}
+	return r.Error
+}
