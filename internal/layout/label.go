@@ -7,9 +7,6 @@ import (
 	"github.com/panekit/panekit/tmux/tail"
 )
 
-// DefaultTemplate names a pane after its agent and what it was asked.
-const DefaultTemplate = "{agent}/{model}/{effort} {objective}"
-
 // These limits count characters.
 const (
 	maxObjective = 48

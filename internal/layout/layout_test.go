@@ -123,7 +123,7 @@ func TestLabel(t *testing.T) {
 }
 
 func FuzzLabelIsOneShortPlainLine(f *testing.F) {
-	f.Add(layout.DefaultTemplate, "a\x1b[2J", "\xc2\x9bx\ny")
+	f.Add("{agent}/{model}/{effort} {objective}", "a\x1b[2J", "\xc2\x9bx\ny")
 	f.Fuzz(func(t *testing.T, template, agent, objective string) {
 		got := layout.Label(template, layout.Fields{Agent: agent, Objective: objective})
 		if !utf8.ValidString(got) || utf8.RuneCountInString(got) > 120 || strings.ContainsFunc(got, unicode.IsControl) {
@@ -133,7 +133,7 @@ func FuzzLabelIsOneShortPlainLine(f *testing.F) {
 }
 
 func ExampleLabel() {
-	fmt.Println(layout.Label(layout.DefaultTemplate, layout.Fields{
+	fmt.Println(layout.Label("{agent}/{model}/{effort} {objective}", layout.Fields{
 		Agent: "claude", Effort: "high", Objective: "Review the last commit\nBe brief.",
 	}))
 	// Output: claude/high Review the last commit
