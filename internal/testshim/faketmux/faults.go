@@ -1,0 +1,36 @@
+package faketmux
+
+import (
+	"cmp"
+	"sync"
+)
+
+type faults struct {
+	chunk           int
+	forge, overtake bool
+	// fatal names the command to die on.
+	fatal string
+	// hang is held from fake-hang to fake-resume.
+	hang sync.RWMutex
+}
+
+func (f *faults) chunkSize() int { return cmp.Or(f.chunk, 2730) }
+
+func faultCommands() map[string]command {
+	return map[string]command{
+		"fake-chunk":    {"", 1, silent(func(c *call) { c.faults.chunk = number(c.args[0], 1) })},
+		"fake-die":      {"", 1, silent(func(c *call) { c.faults.fatal = c.args[0] })},
+		"fake-forge":    {"", 0, silent(func(c *call) { c.faults.forge = true })},
+		"fake-hang":     {"", 0, silent(func(c *call) { c.faults.hang.Lock() })},
+		"fake-overtake": {"", 0, silent(func(c *call) { c.faults.overtake = true })},
+		"fake-pause":    {"t:", 0, silent(fakePause)},
+		"fake-resume":   {"", 0, silent(func(c *call) { c.faults.hang.Unlock() })},
+	}
+}
+
+func fakePause(c *call) {
+	for _, client := range c.clients {
+		client.paused[c.pane] = true
+		c.say(client, "%pause "+c.pane.id+"\n")
+	}
+}

@@ -1,0 +1,150 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/proctree"
+)
+
+// Adopt returns a handle on a person's pane, named by an id such as "%3". It changes
+// no size, environment or option of theirs, and does not keep the pane alive.
+//
+// The pane's program is the one in its foreground now. Once that has quit to a shell
+// it counts as exited, with an unknown status, and input is refused; the screen and
+// the output go on for as long as the pane does. Input is refused too while the
+// program is suspended, or if it would reach synchronised panes.
+func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error) {
+	if !paneID.MatchString(target) {
+		return nil, fmt.Errorf("%w: %q is not a tmux pane id such as %%3; tmux list-panes -a shows them", backend.ErrInvalid, target)
+	}
+	return b.handle(ctx, "adopt", target, func(h *hub) (*pane, error) {
+		d, err := h.describe(ctx, target)
+		if err != nil {
+			return nil, err
+		}
+		seen := &occupant{first: d.pid}
+		if !d.dead {
+			if err := seen.look(); err != nil {
+				return nil, fmt.Errorf("find its foreground program: %w", err)
+			}
+		}
+		return h.handleOn(ctx, d, seen)
+	})
+}
+
+// An occupant is the program that had an adopted pane's terminal at adoption.
+type occupant struct {
+	// first is the pane's first process, and leader leads the foreground group.
+	first  int
+	leader proctree.Process
+	// guarded says that it was no shell at its prompt, so input is not meant for one.
+	guarded bool
+}
+
+// A sighting is what the system says of one process.
+type sighting struct {
+	name string
+	// foreground is the group that has the process's terminal.
+	foreground  int
+	ignoresStop bool
+	hasChildren bool
+}
+
+// prompts reports whether the process is an interactive shell: only then does a shell ignore Ctrl-Z.
+func (s sighting) prompts() bool {
+	shells := strings.Fields("ash bash csh dash elvish fish ksh mksh nu oksh pwsh sh tcsh xonsh yash zsh")
+	return s.ignoresStop && slices.Contains(shells, strings.TrimPrefix(s.name, "-"))
+}
+
+// inFront returns the leader of the foreground group. One that has exited gives a zero sighting.
+func (o *occupant) inFront() (pid int, front sighting, err error) {
+	first, err := sight(o.first)
+	if err != nil || first.foreground <= 0 || first.foreground == o.first {
+		return o.first, first, err
+	}
+	front, err = sight(first.foreground)
+	if errors.Is(err, os.ErrProcessDone) {
+		return o.first, sighting{hasChildren: true}, nil
+	}
+	return first.foreground, front, err
+}
+
+func (o *occupant) look() error {
+	pid, front, err := o.inFront()
+	if err != nil {
+		return err
+	}
+	// A first process with no child may be a shell that has yet to prompt.
+	// One with a child may be "agent; exec bash".
+	o.guarded = !front.prompts() && (pid != o.first || front.hasChildren)
+	o.leader, err = proctree.Identify(pid)
+	return err
+}
+
+// instance carries the occupant, so that a later Attach does not take a shell for it.
+func (o *occupant) instance(server string) string {
+	return fmt.Sprintf("%s/%d/%d/%d/%t", server, o.first, o.leader.PID, o.leader.Start, o.guarded)
+}
+
+func parseOccupant(instance, server string, first int) (o *occupant, same bool) {
+	o = new(occupant)
+	_, rest, _ := strings.Cut(instance, "/")
+	_, err := fmt.Sscanf(rest, "%d/%d/%d/%t", &o.first, &o.leader.PID, &o.leader.Start, &o.guarded)
+	return o, err == nil && o.first == first && o.instance(server) == instance
+}
+
+var errQuit = fmt.Errorf("%w: the program that was adopted has quit", backend.ErrExited)
+
+// quit returns nil while the occupant runs, even if suspended.
+func (o *occupant) quit() error {
+	running, err := o.leader.Running()
+	if err != nil {
+		return err
+	}
+	if !running || o.leader.PID == o.first && errors.Is(o.hasTerminal(), errShellInFront) {
+		return errQuit
+	}
+	return nil
+}
+
+var errShellInFront = errors.New("a shell has the terminal and would run the input; bring the adopted program back with fg")
+
+func (o *occupant) hasTerminal() error {
+	if !o.guarded {
+		return nil
+	}
+	_, front, err := o.inFront()
+	if err == nil && front.prompts() {
+		return errShellInFront
+	}
+	return err
+}
+
+// awaitOccupant returns why the occupant is over. No event says that a wrapper has
+// turned into a shell, so it also looks once a beat.
+func (p *pane) awaitOccupant(ctx context.Context) error {
+	for p.over() == nil {
+		waiting, cancel := context.WithTimeout(ctx, p.b.opts.beat())
+		unhook := context.AfterFunc(p.f.life, cancel)
+		err := p.occupant.leader.Wait(waiting)
+		failed := err != nil && waiting.Err() == nil
+		unhook()
+		cancel()
+		if failed || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+	// The answer follows the last output, and tells a dead program from a dead server.
+	if p.f.life.Err() == nil {
+		if err := p.refresh(ctx); err != nil {
+			return err
+		}
+	}
+	return p.over()
+}

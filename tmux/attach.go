@@ -1,0 +1,120 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
+	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// Attach returns the pane that ref names, with the screen that tmux has for it.
+// Its earlier output is Missed, and before tmux 3.7 its paste mode is unknown.
+func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
+	if ref.Address != b.Address() || !paneID.MatchString(ref.Pane) {
+		return nil, fmt.Errorf("%w: %+v names no pane at %+v; attach with a backend made from its own address",
+			backend.ErrInvalid, ref, b.Address())
+	}
+	return b.handle(ctx, "attach to", ref.Pane, func(h *hub) (*pane, error) { return h.attach(ctx, ref) })
+}
+
+// handle gets a handle on a pane that may not exist, nor its server.
+func (b *Backend) handle(ctx context.Context, verb, id string, get func(*hub) (*pane, error)) (backend.Pane, error) {
+	var p *pane
+	err := b.withHub(ctx, joinOnly, func(h *hub) (err error) {
+		p, err = get(h)
+		return err
+	})
+	if errors.Is(err, errNoServer) {
+		err = fmt.Errorf("%w: %w", backend.ErrGone, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s tmux pane %s: %w", verb, id, err)
+	}
+	return p, nil
+}
+
+func (h *hub) describe(ctx context.Context, pane string) (description, error) {
+	d, err := described(h.conn.Do(ctx, describe(pane)))
+	if control.Missing(err) {
+		err = backend.ErrGone
+	}
+	return d, err
+}
+
+func (h *hub) attach(ctx context.Context, ref backend.Ref) (*pane, error) {
+	d, err := h.describe(ctx, ref.Pane)
+	if err != nil {
+		return nil, err
+	}
+	var seen *occupant
+	same := d.tag.Owner == digest(h.b.opts.Owner) && d.tag.Instance == ref.Instance
+	if ref.Adopted {
+		seen, same = parseOccupant(ref.Instance, h.instance, d.pid)
+	}
+	if !same {
+		return nil, fmt.Errorf("%w: another pane has its id", backend.ErrGone)
+	}
+	return h.handleOn(ctx, d, seen)
+}
+
+// handleOn returns a new handle, on the feed that the pane has here already or on a new one.
+func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pane, error) {
+	f, err := h.b.newFeed(h, d.tag, d.size)
+	if err != nil {
+		return nil, err
+	}
+	f.ref.Pane, f.ref.Adopted = d.pane, d.tag.Instance == ""
+	f.first, _ = proctree.Identify(d.pid)
+	f.skipping = true
+	if !f.ref.Adopted {
+		if l, err := launcher.Open(filepath.Join(h.files, d.tag.Instance)); err == nil {
+			f.launchedBy(l)
+		}
+	}
+
+	h.b.mu.Lock()
+	shared := h.feeds[d.pane]
+	if shared != nil {
+		f = shared
+	}
+	p := &pane{View: f.stream.View(), b: h.b, f: f, server: h.server, occupant: seen, reattached: true}
+	h.b.register(p)
+	if shared == nil {
+		h.place(f, d.window)
+	}
+	h.b.mu.Unlock()
+	if shared == nil {
+		h.resync(f)
+	}
+
+	err = p.Do(ctx, func(ctx context.Context) error { return f.awaitScreen(ctx) })
+	if err != nil {
+		return nil, errors.Join(err, p.Detach())
+	}
+	f.identify()
+	return p, nil
+}
+
+func (f *feed) awaitScreen(ctx context.Context) error {
+	select {
+	case <-f.drawn:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-f.life.Done():
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch cause := context.Cause(f.life); {
+	case errors.Is(cause, backend.ErrLost):
+		return cause
+	case f.gone:
+		return backend.ErrGone
+	}
+	return nil
+}

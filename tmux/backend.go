@@ -1,0 +1,152 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/proctree"
+)
+
+const backendName = "tmux"
+
+// A Backend is one owner's panes on one tmux server.
+type Backend struct {
+	opts Options
+	// life ends with Close, and every goroutine is one of tasks.
+	life      context.Context
+	stop      context.CancelCauseFunc
+	tasks     sync.WaitGroup
+	closing   sync.Once
+	processes proctree.Scanner
+	lineage   func() ([]int, error)
+
+	// connecting is held to make or end the connection, and guards found.
+	connecting turn
+	found      *server
+	locking    turn
+	locked     atomic.Bool
+
+	// mu also guards the hub's tables. It is never held while taking a feed's.
+	mu  sync.Mutex
+	hub *hub
+	// stranded holds the feeds that wait for a new connection.
+	stranded []*feed
+	handles  map[*pane]bool
+	// calls counts those using the hub; idle runs while there are none, and no feeds.
+	calls int
+	idle  *time.Timer
+}
+
+var (
+	_ backend.Backend = (*Backend)(nil)
+	_ backend.Adopter = (*Backend)(nil)
+	_ backend.Reaper  = (*Backend)(nil)
+)
+
+// New returns a backend. It does not look for tmux, and starts nothing: only Open starts a server.
+func New(opts Options) (*Backend, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	b := &Backend{opts: opts, lineage: lineage, connecting: newTurn(), locking: newTurn(), handles: map[*pane]bool{}}
+	b.life, b.stop = context.WithCancelCause(context.Background())
+	return b, nil
+}
+
+// Address returns the Owner and Socket with which [New] gives the same panes.
+func (b *Backend) Address() backend.Address {
+	return backend.Address{Backend: backendName, Owner: b.opts.Owner, Socket: b.opts.Socket}
+}
+
+// Preflight checks the binary, the socket's path and any server that is there.
+func (b *Backend) Preflight(ctx context.Context) error {
+	err := b.whileConnecting(ctx, func(ctx context.Context, s *server) error {
+		err := retryRebuff(ctx, b.opts.beat(), func() error { return s.vet(ctx) })
+		if errors.Is(err, errNoServer) {
+			return s.startable()
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, backend.ErrUnavailable) {
+		return fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
+	}
+	return err
+}
+
+// List returns the owner's panes, which include no adopted one.
+func (b *Backend) List(ctx context.Context) ([]backend.Ref, error) {
+	var refs []backend.Ref
+	err := b.withHub(ctx, joinOnly, func(h *hub) error {
+		tags, err := h.tags(ctx, "")
+		for _, t := range tags {
+			if t.Owner == digest(b.opts.Owner) {
+				refs = append(refs, b.ref(t))
+			}
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, errNoServer) {
+		return nil, fmt.Errorf("list tmux panes: %w", err)
+	}
+	return refs, nil
+}
+
+func (b *Backend) ref(t tag) backend.Ref {
+	return backend.Ref{Address: b.Address(), Instance: t.Instance, Pane: t.pane, Name: string(t.Name)}
+}
+
+// Reap ends every process that carries marker. It does not need tmux.
+func (b *Backend) Reap(ctx context.Context, marker string) error {
+	if err := launch.CheckMarker(marker); err != nil {
+		return err
+	}
+	return b.processes.End(ctx, proctree.Tree{Marker: marker}, proctree.Grace)
+}
+
+// Close releases every handle and leaves the server. The panes live on.
+func (b *Backend) Close() error {
+	b.closing.Do(func() {
+		b.mu.Lock()
+		b.stop(backend.ErrDetached)
+		for p := range b.handles {
+			_ = p.View.Detach()
+		}
+		b.stopIdle()
+		b.mu.Unlock()
+		b.hangUp(func() bool { return true })
+		b.tasks.Wait()
+	})
+	return nil
+}
+
+// spawn runs task on a goroutine that Close waits for, unless Close has begun. It needs b.mu.
+func (b *Backend) spawn(task func()) {
+	if b.life.Err() == nil {
+		b.tasks.Go(task)
+	}
+}
+
+// bounded returns a context that ends with ctx, with Close, or with ErrLost after limit.
+func (b *Backend) bounded(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(b.life, func() { cancel(backend.ErrDetached) })
+	ctx, expire := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: tmux did not answer in %v", backend.ErrLost, limit))
+	return ctx, func() {
+		unhook()
+		expire()
+		cancel(nil)
+	}
+}
+
+func lineage() ([]int, error) {
+	ancestors, err := proctree.Ancestors(os.Getpid())
+	return append(ancestors, os.Getpid()), err
+}

@@ -1,0 +1,218 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// idleTime keeps the connection between one pane and the next. Then it goes, and
+// so does a private server that has no pane.
+const idleTime = 500 * time.Millisecond
+
+// A reach says whether connecting may start a server.
+type reach bool
+
+const (
+	joinOnly reach = false
+	mayStart reach = true
+)
+
+// withHub runs call with the connection, which it makes if there is none.
+func (b *Backend) withHub(ctx context.Context, r reach, call func(*hub) error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	b.mu.Lock()
+	b.calls++
+	b.stopIdle()
+	h := b.hub
+	b.mu.Unlock()
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.calls--
+		b.startIdle()
+	}()
+	if h == nil || h.conn.Err() != nil {
+		err := b.whileConnecting(ctx, func(ctx context.Context, s *server) (err error) {
+			h, err = b.connect(ctx, s, r)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return b.explain(call(h))
+}
+
+// explain gives a broken connection the contract's name for it.
+func (b *Backend) explain(err error) error {
+	switch {
+	case !errors.Is(err, control.ErrBroken), errors.Is(err, backend.ErrLost):
+		return err
+	case b.life.Err() != nil:
+		return fmt.Errorf("%w: %w", backend.ErrDetached, err)
+	}
+	return fmt.Errorf("%w: %w", backend.ErrLost, err)
+}
+
+func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context, *server) error) error {
+	ctx, cancel := b.bounded(ctx, b.opts.Patience)
+	defer cancel()
+	if err := b.connecting.take(ctx); err != nil {
+		return err
+	}
+	defer b.connecting.give()
+	if b.life.Err() != nil {
+		return backend.ErrDetached
+	}
+	if b.found == nil {
+		s, err := locate(b.opts)
+		if err != nil {
+			return err
+		}
+		if err := s.findBinary(ctx, b.opts.Binary); err != nil {
+			return err
+		}
+		b.found = s
+	}
+	return call(ctx, b.found)
+}
+
+// connect returns the working hub, or makes one and hands it the stranded feeds.
+func (b *Backend) connect(ctx context.Context, s *server, r reach) (*hub, error) {
+	b.mu.Lock()
+	h := b.hub
+	b.mu.Unlock()
+	if h != nil {
+		if h.conn.Err() == nil {
+			return h, nil
+		}
+		h.conn.Close()
+	}
+	err := retryRebuff(ctx, b.opts.beat(), func() (err error) {
+		h, err = b.dial(ctx, s, r)
+		return err
+	})
+	if errors.Is(err, errNoServer) {
+		b.loseStranded(fmt.Errorf("the tmux server at %s has ended", s.socket))
+	}
+	if err != nil {
+		return nil, b.explain(err)
+	}
+	b.mu.Lock()
+	// A hub that has ended by now would never pass the feeds on.
+	err = h.conn.Err()
+	var stranded []*feed
+	if err == nil {
+		b.hub, stranded, b.stranded = h, b.stranded, nil
+	}
+	b.mu.Unlock()
+	if err != nil {
+		h.conn.Close()
+		return nil, b.explain(err)
+	}
+	for _, f := range stranded {
+		h.takeOver(f)
+	}
+	return h, nil
+}
+
+// retryRebuff gives a server that is exiting the time to go.
+func retryRebuff(ctx context.Context, limit time.Duration, try func() error) error {
+	for pause := 5 * time.Millisecond; ; pause *= 4 {
+		err := try()
+		if !errors.Is(err, errRebuffed) || pause > limit || !wait(ctx, pause) {
+			return err
+		}
+	}
+}
+
+func wait(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// reconnect looks after the stranded feeds until they have a hub or are lost.
+func (b *Backend) reconnect(ended *hub, cause error) {
+	ended.conn.Close()
+	b.opts.Logger.Warn("lost the tmux connection", "socket", ended.socket, "cause", cause)
+	ctx, cancel := b.bounded(b.life, b.opts.Patience)
+	defer cancel()
+	// A silent server has used up our patience already.
+	for pause := 10 * time.Millisecond; !errors.Is(cause, control.ErrSilent); pause = min(2*pause, b.opts.beat()) {
+		cause = b.withHub(ctx, joinOnly, func(*hub) error { return nil })
+		if cause == nil || errors.Is(cause, errNoServer) {
+			return
+		}
+		if !wait(ctx, pause) {
+			break
+		}
+	}
+	b.loseStranded(cause)
+}
+
+func (b *Backend) loseStranded(cause error) {
+	b.mu.Lock()
+	stranded := b.stranded
+	b.stranded = nil
+	b.mu.Unlock()
+	for _, f := range stranded {
+		f.lose(cause)
+	}
+}
+
+// isIdle, startIdle and stopIdle need b.mu.
+func (b *Backend) isIdle() bool { return b.hub != nil && b.calls == 0 && len(b.hub.feeds) == 0 }
+
+func (b *Backend) startIdle() {
+	if b.idle != nil || !b.isIdle() || b.life.Err() != nil {
+		return
+	}
+	b.tasks.Add(1)
+	b.idle = time.AfterFunc(idleTime, func() {
+		defer b.tasks.Done()
+		b.hangUp(b.isIdle)
+	})
+}
+
+func (b *Backend) stopIdle() {
+	if b.idle != nil && b.idle.Stop() {
+		b.tasks.Done()
+	}
+	b.idle = nil
+}
+
+// hangUp ends the connection, if due says so under b.mu.
+func (b *Backend) hangUp(due func() bool) {
+	_ = b.connecting.take(context.Background())
+	defer b.connecting.give()
+	b.mu.Lock()
+	h := b.hub
+	if h == nil || !due() {
+		b.mu.Unlock()
+		return
+	}
+	b.hub = nil
+	b.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), b.opts.beat())
+	defer cancel()
+	if !h.conn.Stalled() {
+		unlock, locked := b.lockBriefly(ctx, h.server)
+		defer unlock()
+		if locked {
+			h.leave(ctx)
+		}
+	}
+	h.conn.Close()
+}

@@ -1,0 +1,125 @@
+package tmux
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/screen"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// tagOption is the pane option that marks a pane as opened by panekit.
+const tagOption = "@panekit"
+
+var (
+	paneID       = regexp.MustCompile(`^%(0|[1-9][0-9]{0,8})$`)
+	instanceName = regexp.MustCompile(`^[a-z2-7]{26}$`)
+)
+
+// A tag is what another process has to know of a pane that we opened.
+type tag struct {
+	// Owner is a digest.
+	Owner    string `json:"owner"`
+	Name     []byte `json:"name"`
+	Instance string `json:"instance"`
+	Marker   string `json:"marker"`
+	// Label is set if it was made the pane's title.
+	Label string `json:"label,omitempty"`
+	// Session is the pane's own, unless it was placed beside its caller.
+	Session string `json:"session,omitempty"`
+	// Home is then the id of the caller's session.
+	Home string `json:"home,omitempty"`
+	// Caller is the pane that was split to make room, if one was.
+	Caller string `json:"caller,omitempty"`
+
+	pane string
+}
+
+// nameKey starts a tag's text, so that tmux can search for a name.
+func nameKey(ownerDigest string, name []byte) string { return digest(ownerDigest + string(name)) }
+
+func (t tag) encode() string {
+	data, _ := json.Marshal(t)
+	return nameKey(t.Owner, t.Name) + "." + base64.RawURLEncoding.EncodeToString(data)
+}
+
+// decodeTag returns the zero tag for a pane that is not ours.
+func decodeTag(pane, text string) tag {
+	t := tag{pane: pane}
+	_, text, _ = strings.Cut(text, ".")
+	data, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || json.Unmarshal(data, &t) != nil || !instanceName.MatchString(t.Instance) {
+		return tag{}
+	}
+	return t
+}
+
+// tags returns the tags that start with key, once for each pane.
+func (h *hub) tags(ctx context.Context, key string) ([]tag, error) {
+	blocks, err := h.conn.Do(ctx, new(control.Script).
+		Add("list-panes", "-a", "-f", "#{m:"+key+"?*,#{"+tagOption+"}}", "-F", "#{pane_id} #{"+tagOption+"}"))
+	if err != nil {
+		return nil, err
+	}
+	var tags []tag
+	seen := map[string]bool{}
+	for _, line := range blocks[0] {
+		pane, text, _ := strings.Cut(line, " ")
+		if t := decodeTag(pane, text); t.Instance != "" && !seen[pane] {
+			seen[pane] = true
+			tags = append(tags, t)
+		}
+	}
+	return tags, nil
+}
+
+// A description is a pane as tmux sees it now.
+type description struct {
+	pane, window string
+	// pid is the pane's first process.
+	pid       int
+	left, top int
+	size      screen.Size
+	dead      bool
+	// status is set for a dead pane, if tmux knows it.
+	status, signal string
+	tag            tag
+	// sessions names those that the window is linked into.
+	sessions []string
+}
+
+const descriptionFormat = "#{pane_id} #{window_id} #{pane_pid} #{pane_left} #{pane_top} #{pane_width} #{pane_height} #{pane_dead}" +
+	"|#{pane_dead_status}|#{pane_dead_signal}|#{" + tagOption + "}|#{window_linked_sessions_list}"
+
+// describe returns a script whose second block describes pane. The first command
+// is there to fail if the pane is gone, which display-message does not.
+func describe(pane string) *control.Script {
+	return new(control.Script).Add("has-session", "-t", pane).Add("display-message", "-p", "-t", pane, descriptionFormat)
+}
+
+func described(blocks []control.Block, err error) (description, error) {
+	if err != nil {
+		return description{}, err
+	}
+	return parseDescription(strings.Join(blocks[1], ""))
+}
+
+func parseDescription(line string) (d description, err error) {
+	parts := strings.SplitN(line, "|", 5)
+	_, err = fmt.Sscan(parts[0], &d.pane, &d.window, &d.pid, &d.left, &d.top, &d.size.Cols, &d.size.Rows, &d.dead)
+	if err != nil || len(parts) < 5 {
+		return d, fmt.Errorf("tmux described a pane as %.100q, which panekit cannot read", line)
+	}
+	d.status, d.signal, d.tag, d.sessions = parts[1], parts[2], decodeTag(d.pane, parts[3]), strings.Split(parts[4], ",")
+	return d, nil
+}
+
+// abandoned reports whether only hubs keep the pane's window alive.
+func (d description) abandoned() bool {
+	return !slices.ContainsFunc(d.sessions, func(name string) bool { return !strings.HasPrefix(name, hubPrefix) })
+}

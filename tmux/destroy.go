@@ -1,0 +1,74 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/panekit/panekit/internal/launcher"
+	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// Destroy does not depend on the server: if that does not answer, the launcher is
+// killed instead, and tmux closes the pane when it next runs.
+func (p *pane) Destroy(ctx context.Context) error {
+	if p.destroyed.Load() {
+		return nil
+	}
+	if err := p.destroy(ctx); err != nil && !p.destroyed.Load() {
+		return fmt.Errorf("destroy tmux pane %s: %w", p.f.ref.Pane, err)
+	}
+	p.destroyed.Store(true)
+	return p.Detach()
+}
+
+func (p *pane) destroy(ctx context.Context) error {
+	if err := p.Err(); err != nil {
+		return err
+	}
+	if p.occupant != nil {
+		return fmt.Errorf("%w: the pane is a person's; detach from it", errors.ErrUnsupported)
+	}
+	f := p.f
+	program := f.identify()
+	err := p.b.processes.End(ctx, proctree.Tree{PID: program.PID, Start: program.Start, Marker: f.tag.Marker}, proctree.Grace)
+	if err != nil {
+		return err
+	}
+	if err := p.closePane(ctx); err != nil && f.first.PID != 0 {
+		p.b.opts.Logger.Debug("ending a launcher without tmux", "pane", f.ref.Pane, "cause", err)
+		if err := p.b.processes.End(ctx, proctree.Tree{PID: f.first.PID, Start: f.first.Start}, 0); err != nil {
+			return err
+		}
+	}
+	return launcher.Remove(filepath.Join(p.server.files, f.tag.Instance))
+}
+
+func (p *pane) closePane(ctx context.Context) error {
+	f := p.f
+	ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.beat())
+	defer cancel()
+	if f.launch != nil {
+		// Other handles, in any process, get the last output and the status.
+		announced, cancel := context.WithTimeout(f.life, p.b.opts.beat())
+		defer cancel()
+		select {
+		case <-announced.Done():
+		case <-ctx.Done():
+		}
+	}
+	return p.withHub(ctx, func(h *hub) error {
+		unlock, _ := p.b.lockBriefly(ctx, h.server)
+		defer unlock()
+		if _, err := h.conn.Do(ctx, new(control.Script).Add("kill-pane", "-t", f.ref.Pane)); err != nil && !control.Missing(err) {
+			return err
+		}
+		h.vanished(f)
+		if f.tag.Caller != "" {
+			h.balance(ctx, f.tag.Caller)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,24 @@
+package tmux
+
+// PretendDescendantOf makes b believe that this process was started by pids.
+func (b *Backend) PretendDescendantOf(pids ...int) {
+	b.lineage = func() ([]int, error) { return pids, nil }
+}
+
+// SocketPath returns where b's server listens, or would.
+func (b *Backend) SocketPath() (string, error) {
+	s, err := locate(b.opts)
+	if err != nil {
+		return "", err
+	}
+	return s.socket, nil
+}
+
+// FilesPath returns the directory of b's launches and pastes.
+func (b *Backend) FilesPath() (string, error) {
+	s, err := locate(b.opts)
+	if err != nil {
+		return "", err
+	}
+	return s.files, nil
+}

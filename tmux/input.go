@@ -1,0 +1,153 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// keysPerCommand is well under the number of words that overflows tmux's parser.
+const keysPerCommand = 500
+
+// barred is true where input would be dropped, would reach other panes, or, pasted
+// into a dead pane, would crash tmux before 3.4.
+const barred = "#{||:#{||:#{pane_dead},#{pane_input_off}},#{&&:#{pane_synchronized},#{!=:#{window_panes},1}}}"
+
+// A delivery is a script that types, and the index of its first command that does.
+type delivery struct {
+	script *control.Script
+	types  int
+	guard  int
+}
+
+// begin adds what precedes typing. In copy mode tmux would drop keys, and leave out
+// a paste's brackets. The guard names a command that does not exist, so that it
+// fails the line.
+func (d *delivery) begin(pane string, guarded bool) *control.Script {
+	d.guard = -1
+	if guarded {
+		d.guard = d.script.Len()
+		d.script.Add("if-shell", "-F", "-t", pane, barred, "panekit-refuses-input")
+	}
+	d.script.Add("copy-mode", "-q", "-t", pane)
+	d.types = d.script.Len()
+	return d.script
+}
+
+func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
+	names := make([]string, len(keys))
+	var invalid error
+	for i, key := range keys {
+		if names[i] = string(key); invalid == nil {
+			invalid = key.Validate()
+		}
+	}
+	return p.send(ctx, invalid, len(keys), func(ctx context.Context, h *hub) (bool, error) {
+		d := delivery{script: new(control.Script)}
+		// A pane of ours on a private server has none of the guard's conditions.
+		d.begin(p.f.ref.Pane, !h.private || p.occupant != nil)
+		for chunk := range slices.Chunk(names, keysPerCommand) {
+			d.script.Add(append([]string{"send-keys", "-t", p.f.ref.Pane, "--"}, chunk...)...)
+		}
+		return p.deliver(ctx, h, d)
+	})
+}
+
+func (p *pane) Paste(ctx context.Context, text string) error {
+	return p.send(ctx, backend.CheckText(text), len(text), func(ctx context.Context, h *hub) (bool, error) {
+		return p.paste(ctx, h, []byte(text), "-p")
+	})
+}
+
+func (p *pane) Write(ctx context.Context, data []byte) error {
+	return p.send(ctx, nil, len(data), func(ctx context.Context, h *hub) (bool, error) {
+		return p.paste(ctx, h, data)
+	})
+}
+
+// paste goes through a file, as tmux logs its commands and cannot parse a NUL.
+func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) (sent bool, err error) {
+	buffer := h.name + "." + strconv.FormatUint(h.pastes.Add(1), 10)
+	file := filepath.Join(h.files, buffer)
+	defer os.Remove(file)
+	if err := statefile.MkdirAll(h.files); err != nil {
+		return false, err
+	}
+	if err := os.WriteFile(file, data, 0o600); err != nil {
+		return false, err
+	}
+	if h.rawFlag {
+		flags = append(flags, "-S")
+	}
+	d := delivery{script: new(control.Script).Add("load-buffer", "-b", buffer, control.Literal(file))}
+	d.begin(p.f.ref.Pane, true).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
+	p.b.letAttach(ctx, h.server)
+	if sent, err = p.deliver(ctx, h, d); err != nil {
+		h.tell("delete-buffer", "-b", buffer)
+	}
+	return sent, err
+}
+
+// send runs try, which says whether any input may have gone, once the pane can take it.
+func (p *pane) send(ctx context.Context, invalid error, size int, try func(context.Context, *hub) (sent bool, err error)) error {
+	sent := false
+	err := p.Do(ctx, func(ctx context.Context) error {
+		if invalid != nil {
+			return invalid
+		}
+		if err := p.f.typing.take(ctx); err != nil {
+			return err
+		}
+		defer p.f.typing.give()
+		if err := p.over(); err != nil || size == 0 {
+			return err
+		}
+		return p.withHub(ctx, func(h *hub) (err error) {
+			sent, err = try(ctx, h)
+			return err
+		})
+	})
+	switch {
+	case err == nil:
+		return nil
+	case sent:
+		return fmt.Errorf("type into tmux pane %s: the input may have arrived: %w", p.f.ref.Pane, err)
+	}
+	return fmt.Errorf("type into tmux pane %s: %w: %w", p.f.ref.Pane, backend.ErrNotSent, err)
+}
+
+func (p *pane) deliver(ctx context.Context, h *hub, d delivery) (sent bool, err error) {
+	// Input left with a server that is not answering could only end as uncertain.
+	if h.conn.Stalled() {
+		if _, err := h.conn.Do(ctx, h.conn.Ping()); err != nil {
+			return false, err
+		}
+	}
+	if p.occupant != nil {
+		if err := p.occupant.hasTerminal(); err != nil {
+			return false, err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	_, err = h.conn.Do(ctx, d.script)
+	refusal, refused := errors.AsType[*control.Refusal](err)
+	if !refused {
+		return !errors.Is(err, control.ErrUnsent), err
+	}
+	if p.refresh(ctx) == nil && p.over() != nil {
+		err = p.over()
+	} else if refusal.Index == d.guard {
+		err = errors.New("the pane is synchronised with others or has its input off; turn off synchronize-panes, or run select-pane -e")
+	}
+	return refusal.Index > d.types, err
+}

@@ -1,0 +1,219 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/stream"
+	"github.com/panekit/panekit/screen"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// A pane is one handle on a feed.
+type pane struct {
+	*stream.View
+	b      *Backend
+	f      *feed
+	server *server
+	// occupant is set if the pane was adopted.
+	occupant   *occupant
+	reattached bool
+	destroyed  atomic.Bool
+}
+
+var errUntraceable = errors.New("the pane's launcher files are gone, so its program's exit cannot be seen; destroy the pane")
+
+// register needs b.mu.
+func (b *Backend) register(p *pane) {
+	b.handles[p] = true
+	p.f.handles++
+	if b.life.Err() != nil {
+		_ = p.View.Detach()
+	}
+}
+
+func (p *pane) Detach() error {
+	_ = p.View.Detach()
+	b, f := p.b, p.f
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.handles[p] {
+		return nil
+	}
+	delete(b.handles, p)
+	if f.handles--; f.handles == 0 {
+		b.stranded = slices.DeleteFunc(b.stranded, func(other *feed) bool { return other == f })
+		if f.hub != nil {
+			f.hub.remove(f)
+		}
+	}
+	return nil
+}
+
+func (p *pane) Ref() backend.Ref {
+	if p.occupant != nil {
+		return backend.Ref{Address: p.f.ref.Address, Instance: p.occupant.instance(p.f.server), Pane: p.f.ref.Pane, Adopted: true}
+	}
+	return p.f.ref
+}
+
+func (p *pane) Info(context.Context) (backend.Info, error) {
+	f := p.f
+	if err := p.Err(); err != nil {
+		return backend.Info{}, err
+	}
+	if cause := context.Cause(f.life); errors.Is(cause, backend.ErrLost) {
+		return backend.Info{}, cause
+	}
+	info := backend.Info{PID: f.identify().PID, Reattached: p.reattached}
+	// -E leaves the session's environment alone.
+	attach := []string{p.server.binary, "-S", p.server.socket, "attach-session", "-E"}
+	switch {
+	case p.occupant != nil:
+		info.PID = p.occupant.leader.PID
+	case f.tag.Session != "":
+		info.Watch = append(attach, "-t", f.tag.Session)
+	default:
+		info.Watch = append(attach, "-f", "ignore-size", "-t", f.tag.Home+":."+f.ref.Pane)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	info.Size = f.size
+	return info, nil
+}
+
+// withHub runs call on the connection to the pane's own server, and never another's.
+func (p *pane) withHub(ctx context.Context, call func(*hub) error) error {
+	err := p.b.withHub(ctx, joinOnly, func(h *hub) error {
+		if h.instance != p.f.server {
+			return errNoServer
+		}
+		return call(h)
+	})
+	if errors.Is(err, errNoServer) {
+		return fmt.Errorf("%w: %w at %s", backend.ErrLost, err, p.server.socket)
+	}
+	return err
+}
+
+// refresh brings the feed up to date with tmux.
+func (p *pane) refresh(ctx context.Context) error {
+	return p.withHub(ctx, func(h *hub) error {
+		checked := make(chan error, 1)
+		h.check(p.f, func(err error) { checked <- err })
+		select {
+		case err := <-checked:
+			if control.Missing(err) {
+				return nil
+			}
+			return err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
+}
+
+// over returns why the program can take no more calls, or nil.
+func (p *pane) over() error {
+	if cause := context.Cause(p.f.life); cause != nil {
+		return cause
+	}
+	if p.occupant != nil {
+		return p.occupant.quit()
+	}
+	if p.f.launch == nil {
+		return errUntraceable
+	}
+	return nil
+}
+
+func (p *pane) exit() backend.Exit {
+	p.f.mu.Lock()
+	defer p.f.mu.Unlock()
+	if p.f.life.Err() == nil || p.occupant != nil && p.occupant.leader.PID != p.occupant.first {
+		return backend.ExitUnknown
+	}
+	return p.f.exit
+}
+
+func (p *pane) Liveness(ctx context.Context) backend.Liveness {
+	err := p.Do(ctx, func(ctx context.Context) error {
+		if cause := context.Cause(p.f.life); cause != nil {
+			return cause
+		}
+		ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.beat())
+		defer cancel()
+		if err := p.refresh(ctx); err != nil {
+			return err
+		}
+		return p.over()
+	})
+	switch {
+	case err == nil:
+		return backend.Liveness{State: backend.Alive}
+	case errors.Is(err, backend.ErrExited):
+		return backend.Liveness{State: backend.Dead, Exit: p.exit()}
+	}
+	return backend.Liveness{Err: err}
+}
+
+func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
+	err := p.Do(ctx, func(ctx context.Context) error {
+		if p.occupant != nil {
+			return p.awaitOccupant(ctx)
+		}
+		if err := p.over(); err != nil {
+			return err
+		}
+		select {
+		case <-p.f.life.Done():
+			return context.Cause(p.f.life)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	if errors.Is(err, backend.ErrExited) {
+		return p.exit(), nil
+	}
+	return backend.ExitUnknown, err
+}
+
+func (p *pane) Resize(ctx context.Context, size screen.Size) error {
+	err := p.Do(ctx, func(ctx context.Context) error {
+		if p.occupant != nil {
+			return fmt.Errorf("%w: the pane is a person's", errors.ErrUnsupported)
+		}
+		if err := launch.CheckSize(size); err != nil {
+			return err
+		}
+		if err := p.over(); err != nil {
+			return err
+		}
+		command := "resize-window"
+		if p.f.tag.Caller != "" {
+			command = "resize-pane"
+		}
+		script := new(control.Script).Add(command, "-t", p.f.ref.Pane, "-x", strconv.Itoa(size.Cols), "-y", strconv.Itoa(size.Rows))
+		// What the program draws for the new size may overtake the answer.
+		p.f.hold()
+		defer p.f.unhold()
+		err := p.withHub(ctx, func(h *hub) error {
+			_, err := h.conn.Do(ctx, script)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return p.refresh(ctx)
+	})
+	if err != nil {
+		return fmt.Errorf("resize tmux pane %s: %w", p.f.ref.Pane, err)
+	}
+	return nil
+}

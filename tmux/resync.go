@@ -1,0 +1,205 @@
+package tmux
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/tmux/internal/control"
+)
+
+// maxRetries bounds the captures spent on finding the edge of a character in a flood.
+const maxRetries = 32
+
+// A syncState is guarded by its feed's mu.
+type syncState struct {
+	// running says that a capture is under way, and again that another has to follow.
+	running, again bool
+	// fresh says that no output has followed the last capture.
+	fresh bool
+	// retries counts the captures in a row that fell inside a character.
+	retries int
+}
+
+// takeOver carries on with a feed whose connection ended.
+func (h *hub) takeOver(f *feed) {
+	switch {
+	case f.life.Err() != nil:
+	case f.server != h.instance:
+		f.lose(fmt.Errorf("the tmux server at %s has been replaced", h.socket))
+	default:
+		h.b.mu.Lock()
+		window := f.window
+		h.b.mu.Unlock()
+		h.follow(f, window)
+	}
+}
+
+// follow starts f's output from a capture of its pane, which is thought to be in window.
+func (h *hub) follow(f *feed, window string) {
+	f.mu.Lock()
+	f.skipping = true
+	f.mu.Unlock()
+	h.b.mu.Lock()
+	h.remove(f)
+	if f.handles > 0 {
+		h.place(f, window)
+	}
+	following := f.hub == h
+	h.b.mu.Unlock()
+	if following {
+		h.resync(f)
+	}
+}
+
+// check asks how f's pane is, acts on the answer, and passes any failure to then.
+// Output waits meanwhile, as it may be drawn for a size that we do not know yet.
+func (h *hub) check(f *feed, then func(error)) {
+	f.hold()
+	h.conn.Send(describe(f.ref.Pane), func(blocks []control.Block, err error) {
+		d, err := described(blocks, err)
+		if h.reconcile(f, d, err) {
+			h.observe(f, d)
+		}
+		f.unhold()
+		if then != nil {
+			then(err)
+		}
+	})
+}
+
+// reconcile deals with a pane that has gone or moved, and reports whether it has done neither.
+func (h *hub) reconcile(f *feed, d description, err error) (inPlace bool) {
+	if errors.Is(err, control.ErrBroken) {
+		return false
+	}
+	h.b.mu.Lock()
+	following, window := f.hub == h, f.window
+	h.b.mu.Unlock()
+	switch {
+	case control.Missing(err), err == nil && d.abandoned():
+		h.vanished(f)
+	case err != nil:
+		h.giveUp(f, err)
+	case !following:
+	case d.window != window || !slices.Contains(d.sessions, h.name):
+		h.follow(f, d.window)
+	default:
+		return true
+	}
+	return false
+}
+
+// vanished ends the feed of a pane that is no more.
+func (h *hub) vanished(f *feed) {
+	f.mu.Lock()
+	f.gone = true
+	f.mu.Unlock()
+	f.exited(backend.ExitUnknown)
+	h.drop(f)
+}
+
+func (h *hub) drop(f *feed) {
+	h.b.mu.Lock()
+	defer h.b.mu.Unlock()
+	h.remove(f)
+}
+
+func (h *hub) giveUp(f *feed, cause error) {
+	f.lose(cause)
+	h.drop(f)
+}
+
+func (h *hub) observe(f *feed, d description) {
+	f.mu.Lock()
+	err := f.resize(d.size)
+	running := f.sync.running
+	f.mu.Unlock()
+	switch {
+	case err != nil:
+		h.giveUp(f, err)
+	case d.dead && !running:
+		f.exited(d.exit())
+	}
+}
+
+func (d description) exit() backend.Exit {
+	if status, err := strconv.Atoi(d.status); err == nil {
+		return backend.Exit(status)
+	}
+	if signal, err := strconv.Atoi(d.signal); err == nil {
+		return backend.Exit(128 + signal)
+	}
+	return backend.ExitUnknown
+}
+
+// resync replaces f's screen with tmux's, and records a gap.
+//
+// An answer marks no place in a pane's output, which can overtake it. So the pane
+// is paused first, and continued on the same line as the capture: whatever then
+// arrives, before the answer or after, follows the capture exactly.
+func (h *hub) resync(f *feed) {
+	f.mu.Lock()
+	running := f.sync.running
+	f.sync.running, f.sync.again, f.skipping = true, running, true
+	f.mu.Unlock()
+	if running {
+		return
+	}
+	pane := f.ref.Pane
+	h.conn.Send(new(control.Script).Add("refresh-client", "-A", pane+":pause"), func([]control.Block, error) {
+		f.mu.Lock()
+		f.sync.again, f.sync.fresh, f.skipping, f.held = false, true, false, nil
+		f.holds++
+		f.mu.Unlock()
+		h.conn.Send(addCapture(describe(pane), pane).Add("refresh-client", "-A", pane+":continue"), func(blocks []control.Block, err error) {
+			h.captured(f, blocks, err)
+		})
+	})
+}
+
+func (h *hub) captured(f *feed, blocks []control.Block, err error) {
+	defer f.unhold()
+	d, err := described(blocks, err)
+	f.mu.Lock()
+	again := f.sync.again
+	f.sync.running = false
+	if err == nil {
+		err = f.restore(d, blocks[2:])
+	}
+	f.mu.Unlock()
+	switch {
+	case !h.reconcile(f, d, err):
+	case again:
+		h.resync(f)
+	default:
+		h.observe(f, d)
+		f.markDrawn()
+	}
+}
+
+// restore needs f.mu.
+func (f *feed) restore(d description, blocks []control.Block) error {
+	c, err := parseCapture(blocks)
+	if err != nil {
+		return err
+	}
+	if c.title == f.tag.Label {
+		c.title = ""
+	}
+	if f.launch != nil {
+		// The sequence that tmux has half read may be the exit's announcement.
+		f.scanner = f.launch.Scanner()
+		c.partial, _, _ = f.scanner.Scan(c.partial)
+	}
+	f.size = d.size
+	if err := f.stream.Restore(d.size, c.repaint(d.size), c.title, true); err != nil || f.launch == nil {
+		return err
+	}
+	if exit, announced := f.launch.Announced(c.path); announced {
+		f.finish(exit)
+	}
+	return nil
+}

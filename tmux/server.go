@@ -1,0 +1,195 @@
+package tmux
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
+)
+
+const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
+
+var errNoServer = errors.New("no tmux server is running")
+
+// A server is the place of one tmux server, running or not.
+type server struct {
+	binary  string
+	version version
+	// rawFlag says that paste-buffer rewrites control bytes unless it is given -S.
+	rawFlag bool
+	socket  string
+	private bool
+	// files is our directory for this server's launches and pastes.
+	files string
+}
+
+// locate finds the paths, and runs nothing.
+func locate(opts Options) (*server, error) {
+	root, err := statefile.RuntimeDir()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
+	}
+	s := &server{socket: opts.Socket, private: opts.Socket == ""}
+	advice := "choose a shorter one"
+	if s.private {
+		s.socket = filepath.Join(root, "tmux-"+digest(opts.Owner)+".sock")
+		advice = "set PANEKIT_RUNTIME_DIR to a shorter directory"
+	}
+	if len(s.socket) > maxSocketPath {
+		return nil, fmt.Errorf("%w: the tmux socket path %q is too long: %d bytes, and the limit is %d; %s",
+			backend.ErrUnavailable, s.socket, len(s.socket), maxSocketPath, advice)
+	}
+	// Every spelling of one socket has to share its lock.
+	dir, name := filepath.Split(s.socket)
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	s.files = filepath.Join(root, "tmux-"+digest(filepath.Join(dir, name)))
+	return s, nil
+}
+
+// A version is what tmux calls itself, such as "3.3a" or "next-3.8".
+type version string
+
+var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)([a-z]?)`)
+
+// atLeast takes a version with no number, such as "master", for the newest.
+func (v version) atLeast(major, minor int, patch string) bool {
+	parts := versionNumber.FindStringSubmatch(string(v))
+	if parts == nil {
+		return true
+	}
+	hasMajor, _ := strconv.Atoi(parts[1])
+	hasMinor, _ := strconv.Atoi(parts[2])
+	return cmp.Or(cmp.Compare(hasMajor, major), cmp.Compare(hasMinor, minor), cmp.Compare(parts[3], patch)) >= 0
+}
+
+// findBinary fills in the binary and its version.
+func (s *server) findBinary(ctx context.Context, name string) error {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		s.binary, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w; install tmux 3.2a or later", backend.ErrUnavailable, err)
+	}
+	said, err := s.run(ctx, "-V")
+	number, isTmux := strings.CutPrefix(said, "tmux ")
+	s.version = version(number)
+	s.rawFlag = s.version.atLeast(3, 7, "")
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: ask %s for its version: %w", backend.ErrUnavailable, s.binary, err)
+	case !isTmux:
+		return fmt.Errorf("%w: %s is not tmux: -V printed %.80q", backend.ErrUnavailable, s.binary, said)
+	case !s.version.atLeast(3, 2, "a"):
+		return fmt.Errorf("%w: %s is tmux %s, which is too old; install 3.2a or later", backend.ErrUnavailable, s.binary, number)
+	}
+	return nil
+}
+
+// command gives tmux few variables: a server keeps its starter's, and shows them to any client.
+func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.binary, append([]string{"-u", "-S", s.socket, "-f", os.DevNull}, args...)...)
+	cmd.Dir = "/"
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains([]string{"HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "LOGNAME", "PATH", "SHELL", "USER"}, name)
+	})
+	return cmd
+}
+
+func (s *server) run(ctx context.Context, args ...string) (string, error) {
+	cmd := s.command(ctx, args...)
+	// A frozen server holds the pipe that the client passed to it.
+	cmd.WaitDelay = time.Second
+	out, err := cmd.CombinedOutput()
+	said := strings.TrimSpace(string(out))
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case err != nil:
+		return "", fmt.Errorf("%w: %.200q", err, said)
+	}
+	return said, nil
+}
+
+// listening returns errNoServer only when there is certainly none.
+func (s *server) listening() error {
+	if info, err := os.Stat(s.socket); err == nil && info.Mode().Type() != fs.ModeSocket {
+		// tmux would delete it to make room.
+		return fmt.Errorf("%w: %s is not a socket; name a tmux server's socket", backend.ErrUnavailable, s.socket)
+	}
+	conn, err := net.Dial("unix", s.socket)
+	switch {
+	case err == nil:
+		return conn.Close()
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		return errNoServer
+	case errors.Is(err, syscall.EAGAIN):
+		return fmt.Errorf("%w: %w", backend.ErrLost, err)
+	}
+	return fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
+}
+
+// startable is checked because tmux reports success when the directory is missing.
+func (s *server) startable() error {
+	if _, err := os.Stat(filepath.Dir(s.socket)); err != nil {
+		return fmt.Errorf("%w: no tmux server can start at %s: %w; create the directory", backend.ErrUnavailable, s.socket, err)
+	}
+	return nil
+}
+
+// errRebuffed is what a server of another version does, and also one that is exiting.
+var errRebuffed = errors.New("the server turned the client away")
+
+// vet asks a running server, through a plain client, whether a control client can
+// safely attach. With another version that would hang without a word.
+func (s *server) vet(ctx context.Context) error {
+	if err := s.listening(); err != nil {
+		return err
+	}
+	said, err := s.run(ctx, "-N", "display-message", "-p", "#{version}",
+		";", "show-options", "-gwv", "window-size", ";", "show-options", "-sv", "command-alias")
+	lines := append(strings.Split(said, "\n"), "")
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return err
+	case err != nil:
+		return fmt.Errorf("%w: %w (%w); if the one at %s is not version %s like %s, use the tmux that started it",
+			backend.ErrUnavailable, errRebuffed, err, s.socket, s.version, s.binary)
+	case version(lines[0]) != s.version:
+		return fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
+			backend.ErrUnavailable, s.socket, lines[0], s.binary, s.version)
+	case lines[1] == "manual" && s.version.atLeast(3, 3, "") && !s.version.atLeast(3, 7, ""):
+		return fmt.Errorf("%w: a new session would crash tmux %s at %s, whose global window-size is manual; set it for each window instead",
+			backend.ErrUnavailable, s.version, s.socket)
+	}
+	for _, alias := range lines[2:] {
+		if name, _, _ := strings.Cut(alias, "="); slices.Contains(commandsUsed(), name) {
+			return fmt.Errorf("%w: the tmux server at %s has a command-alias that replaces %s; give the alias another name",
+				backend.ErrUnavailable, s.socket, name)
+		}
+	}
+	return nil
+}
+
+func commandsUsed() []string {
+	return strings.Fields(`capture-pane copy-mode delete-buffer display-message has-session if-shell join-pane
+		kill-pane kill-session link-window list-buffers list-panes list-sessions load-buffer move-window new-session
+		paste-buffer refresh-client resize-pane resize-window select-pane send-keys set-option unlink-window`)
+}
