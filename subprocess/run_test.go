@@ -40,6 +40,8 @@ func TestRunReturnsWhatTheProgramDid(t *testing.T) {
 	t.Setenv("UNLISTED", "ours")
 	repo, prompt := t.TempDir(), strings.Repeat("$(a) 日本\x00\n", 100_000)
 	ok(t, os.WriteFile(filepath.Join(repo, "file"), []byte("in the repo"), 0o600))
+	asText := cmp.Transformer("text", func(b []byte) string { return string(b) })
+	varying := cmpopts.IgnoreFields(result{}, "Tail", "TailDropped", "WorkDir", "Duration")
 	for name, tc := range map[string]struct {
 		job  job
 		want result
@@ -66,7 +68,7 @@ func TestRunReturnsWhatTheProgramDid(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := run(t, tc.job)
-			if diff := cmp.Diff(tc.want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(result{}, "Tail", "TailDropped", "WorkDir", "Duration")); diff != "" {
+			if diff := cmp.Diff(tc.want, got, asText, varying); diff != "" {
 				t.Error(diff)
 			}
 			if kept := got.WorkDir != ""; kept != (got.Exit != 0) {

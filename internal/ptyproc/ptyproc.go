@@ -57,7 +57,7 @@ func Open(size screen.Size) (*Terminal, error) {
 
 // useUTF8 makes Backspace in line mode erase a whole character, as in tmux.
 func useUTF8(fd int) error {
-	mode, err := unix.IoctlGetTermios(fd, getMode)
+	mode, err := readMode(fd)
 	if err != nil {
 		return err
 	}

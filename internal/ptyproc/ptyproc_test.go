@@ -151,3 +151,12 @@ func TestLineModeDeliversALineWholeOrNotAtAll(t *testing.T) {
 		t.Errorf("the program read %s bytes of %d", got, taken)
 	}
 }
+
+func TestLineModeCanBeCheckedFromOutside(t *testing.T) {
+	for mode, want := range map[string]error{"icanon": ptyproc.ErrLineTooLong, "raw": nil} {
+		p := start(t, "stty "+mode+"; printf ready; exec sleep 300", "ready")
+		if err := ptyproc.CheckLineMode(p.term.Name(), []byte(strings.Repeat("x", 5000))); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", mode, err, want)
+		}
+	}
+}

@@ -20,7 +20,8 @@ func (p *Proc) Write(ctx context.Context, data []byte) (int, error) {
 	return p.write(ctx, data, false)
 }
 
-// WriteWhole is [Proc.Write], but writes nothing if line mode would cut any of it.
+// WriteWhole is [Proc.Write], but writes nothing and fails with [ErrLineTooLong]
+// if line mode would cut any of it.
 func (p *Proc) WriteWhole(ctx context.Context, data []byte) (int, error) {
 	return p.write(ctx, data, true)
 }
@@ -38,15 +39,15 @@ func (p *Proc) write(ctx context.Context, data []byte, whole bool) (int, error) 
 		return 0, err
 	}
 	var mode *unix.Termios
-	if err := p.term.control(func(fd int) (err error) {
-		mode, err = unix.IoctlGetTermios(fd, getMode)
+	err := p.term.control(func(fd int) (err error) {
+		mode, err = readMode(fd)
 		return err
-	}); err != nil {
-		return 0, fmt.Errorf("read the terminal's mode: %w", err)
+	})
+	if err == nil && whole {
+		err = checkLines(mode, p.line, data)
 	}
-	if _, longest := measureLines(mode, p.line, data); whole && longest > maxLine {
-		return 0, fmt.Errorf("the terminal is in line mode, which would cut a line of %d bytes to %d; "+
-			"wait until the program is ready for input, or break the line", longest, maxLine)
+	if err != nil {
+		return 0, err
 	}
 	n, err := p.send(ctx, data)
 	p.line, _ = measureLines(mode, p.line, data[:n])
@@ -74,26 +75,4 @@ func (p *Proc) interruption(ctx context.Context) error {
 		return fmt.Errorf("%w with %v", backend.ErrExited, exit)
 	}
 	return ctx.Err()
-}
-
-// measureLines follows data typed after line bytes of an unfinished line. It
-// returns the length of the line then unfinished, and of the longest on the way.
-// Outside line mode both are 0.
-func measureLines(mode *unix.Termios, line int, data []byte) (last, longest int) {
-	if mode.Lflag&unix.ICANON == 0 {
-		return 0, 0
-	}
-	for _, c := range data {
-		switch {
-		case c == '\n', c == '\r' && mode.Iflag&unix.ICRNL != 0, c == mode.Cc[unix.VEOF], c == mode.Cc[unix.VKILL],
-			c == mode.Cc[unix.VINTR] && mode.Lflag&unix.ISIG != 0:
-			line = 0
-		case c == mode.Cc[unix.VERASE]:
-			line = max(line-1, 0)
-		default:
-			line++
-			longest = max(longest, line)
-		}
-	}
-	return line, longest
 }
