@@ -1,0 +1,6 @@
+package status
+
+import _ "embed"
+
+//go:embed lineage_darwin.sh
+var lineageScript string

@@ -1,0 +1,6 @@
+package status
+
+import _ "embed"
+
+//go:embed lineage_linux.sh
+var lineageScript string
