@@ -139,18 +139,6 @@ func (c client) split(ctx context.Context, pane, callerTerminal string) error {
 	return c.balance(ctx, callerTerminal)
 }
 
-// rebalance shares out the rows of a worker that has gone.
-func (b *Backend) rebalance(ctx context.Context, c client, s store, callerTerminal string) {
-	unlock, err := s.lockServer(ctx)
-	if err == nil {
-		defer unlock()
-		err = c.balance(ctx, callerTerminal)
-	}
-	if err != nil {
-		b.log.Debug("herdr panes were not balanced", "error", err)
-	}
-}
-
 func (c client) balance(ctx context.Context, callerTerminal string) error {
 	col, err := c.column(ctx, callerTerminal)
 	shares := layout.Balance(col.workers)

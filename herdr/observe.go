@@ -30,11 +30,11 @@ type frame struct {
 type observer struct {
 	size    screen.Size
 	started time.Time
-	frames  chan frame // closed when the stream ends
+	frames  chan []byte // closed when the stream ends
 
 	cmd   *exec.Cmd
 	pipe  *os.File
-	cause error
+	cause error // set before frames is closed
 }
 
 func observe(binary string, at place, size screen.Size) (*observer, error) {
@@ -50,26 +50,25 @@ func observe(binary string, at place, size screen.Size) (*observer, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, pipe.Close())
 	}
-	o := &observer{size: size, started: time.Now(), frames: make(chan frame, 8), cmd: cmd, pipe: pipe}
+	o := &observer{size: size, started: time.Now(), frames: make(chan []byte, 8), cmd: cmd, pipe: pipe}
 	go func() {
 		defer close(o.frames)
-		o.cause = readFrames(pipe, func(f frame) { o.frames <- f })
+		o.cause = readFrames(pipe, func(paint []byte) { o.frames <- paint })
 	}()
 	return o, nil
 }
 
-// close ends the process and its reader, and returns why the stream ended.
-func (o *observer) close() error {
+// close ends the process and its reader.
+func (o *observer) close() {
 	_ = o.cmd.Process.Kill()
 	_ = o.pipe.Close()
 	for range o.frames {
 	}
 	_ = o.cmd.Wait() // It was killed.
-	return o.cause
 }
 
 // readFrames gives frames for as long as each can be drawn on top of those before it.
-func readFrames(r io.Reader, give func(frame)) error {
+func readFrames(r io.Reader, give func(paint []byte)) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxReply)
 	var last *frame
@@ -86,7 +85,7 @@ func readFrames(r io.Reader, give func(frame)) error {
 			return fmt.Errorf("the frame before number %d is missing", f.Seq)
 		default:
 			last = &frame{Seq: f.Seq}
-			give(f)
+			give(f.Bytes)
 		}
 	}
 	return cmp.Or(lines.Err(), io.ErrUnexpectedEOF)

@@ -2,137 +2,123 @@ package herdr
 
 import (
 	"context"
-	"log/slog"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
 
-const (
-	// firstFrame bounds the wait of a new handle for the cursor, which only frames have.
-	firstFrame = 2 * time.Second
-	// After a failure, frames are asked for again at intervals that double up to lastRetry.
-	firstRetry = 10 * time.Millisecond
-	lastRetry  = 30 * time.Second
-)
+// firstFrame bounds a new handle's wait for the cursor, which only frames have.
+const firstFrame = 2 * time.Second
 
-// A picture keeps a stream's screen the same as a pane's. It plays herdr's frames
-// while those show the live screen. While there are none, or a person has scrolled
-// back and they show history, it reads the screen instead.
+// A picture keeps a stream's screen the same as a pane's. Neither of herdr's two
+// views is enough. Frames come by themselves, have the cursor and wait for the end
+// of a synchronised update, but turn reverse video into colours. A read keeps
+// every style and can ignore scrolling, but has no cursor and may be half drawn.
 type picture struct {
-	out    *stream.Stream
-	binary string
-	opts   *Options
-	log    *slog.Logger
+	source
+	out *stream.Stream
 
 	size     screen.Size
 	title    string
 	lastRead string // the repaint on screen, if it came from a read
-	gap      bool   // a stream broke since the last repaint
-
-	source  *observer
-	pending []frame
-	live    bool // the screen is the source's
-
-	retry   time.Duration
-	retryAt time.Time
-}
-
-// frames is nil, and so never ready, while there is no source.
-func (p *picture) frames() <-chan frame {
-	if p.source == nil {
-		return nil
-	}
-	return p.source.frames
-}
-
-// take keeps a frame, and those queued behind it, until update knows that they
-// show the live screen. It returns false if the source has ended.
-func (p *picture) take(next frame, ok bool) bool {
-	for ok {
-		p.pending = append(p.pending, next)
-		if len(p.source.frames) == 0 {
-			return true
-		}
-		next, ok = <-p.source.frames
-	}
-	p.gap = p.gap || p.live
-	p.drop(p.stop())
-	return false
-}
-
-// stop ends the source, and returns why it had ended if it had.
-func (p *picture) stop() (cause error) {
-	if p.source != nil {
-		cause = p.source.close()
-	}
-	p.source, p.pending, p.live = nil, nil, false
-	return cause
-}
-
-// drop gives up frames for a while, after a failure.
-func (p *picture) drop(cause error) {
-	p.gap = p.gap || p.live
-	_ = p.stop()
-	p.retry = min(max(2*p.retry, firstRetry), lastRetry)
-	p.retryAt = time.Now().Add(p.retry)
-	p.log.Debug("no frames from herdr; reading the screen instead", "for", p.retry, "error", cause)
+	inexact  bool   // reverse video may be showing as colours
 }
 
 // update draws the pane, and says whether it is as whole as it will get.
 func (p *picture) update(ctx context.Context, at place, size screen.Size) (whole bool, err error) {
-	scrolled := at.pane.Scroll.Back > 0
-	if p.source != nil && (scrolled || p.source.size != size) {
-		_ = p.stop() // herdr crops frames to the size that was asked for.
-	}
-	if p.source == nil && !scrolled && !time.Now().Before(p.retryAt) {
-		if p.source, err = observe(p.binary, at, size); err != nil {
-			p.drop(err)
-		}
-	}
-	for _, f := range p.pending {
-		if p.live {
-			_, _ = p.out.Write(f.Bytes)
-		} else if err := p.repaint(size, f.Bytes, at.pane.Title); err != nil {
-			return false, err
-		}
-		p.live, p.lastRead, p.retry = true, "", 0
-	}
-	p.pending = nil
-	if p.live {
-		p.setTitle(at.pane.Title)
-		return true, nil
+	p.aim(at, size)
+	if p.mirror != nil || len(p.pending) > 0 {
+		return true, p.play(ctx, at, size)
 	}
 	// The request also wakes the server, which otherwise accepts an observer only every 250 ms.
 	if err := p.read(ctx, at, size); err != nil {
 		return false, err
 	}
-	return p.source == nil || time.Since(p.source.started) > firstFrame, nil
+	return p.observer == nil || time.Since(p.observer.started) > firstFrame, nil
 }
 
-// read draws the screen from the socket. That gives no cursor, so it is hidden.
+// play draws the pending frames, or a read that shows the same text in truer styles.
+func (p *picture) play(ctx context.Context, at place, size screen.Size) (err error) {
+	first := p.mirror == nil
+	if first {
+		if p.mirror, err = screen.New(size, screen.Options{}); err != nil {
+			return err
+		}
+	}
+	paint := p.pending
+	p.pending, p.lastRead = nil, ""
+	if len(paint) > 0 || p.inexact {
+		_, _ = p.mirror.Write(paint)
+		framed := p.mirror.Snapshot()
+		if p.inexact = mayBeReversed(framed); p.inexact {
+			text, err := at.read(ctx, at.pane, size.Rows)
+			if err != nil {
+				return err
+			}
+			if p.inexact = !sameText(text, framed); !p.inexact {
+				paint = []byte(wholeScreen(text, framed.Cursor))
+			}
+		}
+	}
+	if first {
+		return p.restore(size, paint, at.pane.Title)
+	}
+	_, _ = p.out.Write(paint)
+	p.setTitle(at.pane.Title)
+	return nil
+}
+
+func mayBeReversed(s *screen.Snapshot) bool {
+	return slices.ContainsFunc(s.Styles, func(row []screen.Span) bool {
+		return slices.ContainsFunc(row, func(span screen.Span) bool { return span.Style.Fg != 0 && span.Style.Bg != 0 })
+	})
+}
+
+func sameText(styled string, s *screen.Snapshot) bool {
+	rows := strings.Split(ansi.Strip(styled), "\r\n")
+	for i, row := range rows {
+		rows[i] = strings.TrimRight(row, " ")
+	}
+	return strings.TrimRight(strings.Join(rows, "\n"), "\n") == s.Text()
+}
+
+// wholeScreen makes a repaint of the text of a read.
+func wholeScreen(text string, cursor screen.Cursor) string {
+	paint := fmt.Sprintf("\x1b[?2026h\x1b[?25l\x1b[0m\x1b[H\x1b[2J%s\x1b[0m\x1b[%d;%dH", text, cursor.Row+1, cursor.Col+1)
+	if cursor.Visible {
+		paint += "\x1b[?25h"
+	}
+	return paint + "\x1b[?2026l"
+}
+
+// read draws the screen without frames, and so with the cursor hidden.
 func (p *picture) read(ctx context.Context, at place, size screen.Size) error {
 	text, err := at.read(ctx, at.pane, size.Rows)
 	if err != nil {
 		return err
 	}
-	paint := "\x1b[0m\x1b[?25l\x1b[H\x1b[2J" + text + "\x1b[0m"
+	paint := wholeScreen(text, screen.Cursor{})
 	if paint == p.lastRead && size == p.size {
 		p.setTitle(at.pane.Title)
 		return nil
 	}
 	p.lastRead = paint
-	return p.repaint(size, []byte(paint), at.pane.Title)
+	return p.restore(size, []byte(paint), at.pane.Title)
 }
 
-// repaint takes bytes that draw the whole screen. Restore changes size and screen
+// restore takes bytes that draw the whole screen. Restore changes size and screen
 // in one step, and Write, which then changes nothing, puts them in the output.
-func (p *picture) repaint(size screen.Size, paint []byte, title string) error {
-	if err := p.out.Restore(size, paint, title, p.gap); err != nil {
+func (p *picture) restore(size screen.Size, paint []byte, title string) error {
+	if err := p.out.Restore(size, paint, title, p.broke); err != nil {
 		return err
 	}
-	p.size, p.title, p.gap = size, title, false
+	p.size, p.title, p.broke = size, title, false
 	_, err := p.out.Write(paint)
 	return err
 }

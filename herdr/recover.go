@@ -167,9 +167,8 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 	}
 	at, err := b.locate(ctx, r)
 	if err == nil {
-		if err = at.closePane(ctx, at.pane.ID); err == nil && r.Caller != "" {
-			b.rebalance(ctx, at.client, s.store, r.Caller)
-		}
+		b.awaitStatus(ctx, s, r)
+		err = b.remove(ctx, s.store, at, r.Caller)
 	}
 	if err = unlessGone(err); err == nil && r.halfMade() {
 		err = b.closePlaceholders(ctx, s)
@@ -178,6 +177,34 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 		return err
 	}
 	return s.clear()
+}
+
+// awaitStatus lets the launcher collect a program that has been ended. Hung up on
+// sooner it leaves a zombie, and herdr waits for that to go.
+func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
+	if m, err := b.manage(s, r); err == nil {
+		ctx, cancel := context.WithTimeout(ctx, hangUp)
+		defer cancel()
+		m.awaitExit(ctx)
+	}
+}
+
+// remove closes a pane, and shares out its rows if it was beside a caller. A close
+// can hold up the whole server for 750 ms, so a crowd of them would make every
+// other request time out: they go one at a time.
+func (b *Backend) remove(ctx context.Context, s store, at place, callerTerminal string) error {
+	unlock, err := s.lockServer(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := at.closePane(ctx, at.pane.ID); err != nil || callerTerminal == "" {
+		return err
+	}
+	if err := at.balance(ctx, callerTerminal); err != nil {
+		b.log.Debug("herdr panes were not balanced", "error", err)
+	}
+	return nil
 }
 
 // closePlaceholders closes the workspaces that were made for a locked slot and never got its pane.

@@ -87,7 +87,7 @@ func (s store) keys() ([]string, error) {
 
 func (s store) serverLockPath() string { return filepath.Join(s.dir, s.server+lockSuffix) }
 
-// lockServer is held, by any owner, to start the server or to rearrange its panes.
+// lockServer is held, by any owner, to start the server, or to arrange or close its panes.
 func (s store) lockServer(ctx context.Context) (unlock func(), err error) {
 	return lock(ctx, s.serverLockPath())
 }

@@ -38,7 +38,7 @@ func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at p
 		turn: make(chan struct{}, 1), done: make(chan struct{}), newStatus: make(chan struct{}),
 	}
 	shown := make(chan struct{})
-	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, binary: binary, opts: &b.opts, log: b.log}}
+	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: source{binary: binary, log: b.log}}}
 	b.mu.Lock()
 	for other := range b.handles {
 		if other.ref == ref {
@@ -115,14 +115,14 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 			return backend.ExitUnknown, err
 		default:
 			w.drop(err)
-			if failing = cmp.Or(failing, began); time.Since(failing) >= w.opts.LostAfter {
+			if failing = cmp.Or(failing, began); time.Since(failing) >= w.pane.b.opts.LostAfter {
 				if !errors.Is(err, backend.ErrLost) {
 					err = lost(err)
 				}
-				return backend.ExitUnknown, fmt.Errorf("the herdr pane %s has been out of reach for %v: %w", w.pane.ref.Pane, w.opts.LostAfter, err)
+				return backend.ExitUnknown, fmt.Errorf("the herdr pane %s has been out of reach for %v: %w", w.pane.ref.Pane, w.pane.b.opts.LostAfter, err)
 			}
 		}
-		if delay = min(delay, w.opts.Recheck); !w.live {
+		if delay = min(delay, w.pane.b.opts.Recheck); w.mirror == nil {
 			delay = min(delay, unwatched)
 		}
 		select {
@@ -170,7 +170,7 @@ func (w *watcher) look(ctx context.Context) (exit backend.Exit, over bool, err e
 	// Frames lag, and none says that it is the last. So the last screen is read.
 	w.endSeen = cmp.Or(w.endSeen, time.Now())
 	w.stop()
-	if !p.program.drawn(at.pane) && time.Since(w.endSeen) < w.opts.Timeout {
+	if !p.program.drawn(at.pane) && time.Since(w.endSeen) < w.pane.b.opts.Timeout {
 		return 0, false, nil
 	}
 	err = w.read(ctx, at, size)

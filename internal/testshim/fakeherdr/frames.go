@@ -1,6 +1,7 @@
 package fakeherdr
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -106,7 +107,7 @@ func (o *observer) draw(size screen.Size, left <-chan struct{}) {
 		view := o.terminal.view()
 		if seq == 1 || !view.inFrame {
 			paint := ""
-			rows := append(styledRows(view.visible), make([]string, size.Rows)...)
+			rows := append(styledRows(view.visible, swapReverse), make([]string, size.Rows)...)
 			for i := range last {
 				if row := ansi.Truncate(rows[i], size.Cols, ""); row != last[i] {
 					paint += fmt.Sprintf("\x1b[%d;1H\x1b[0m\x1b[2K%s", i+1, row)
@@ -145,13 +146,21 @@ func (o *observer) send(seq int, size screen.Size, paint string, cursor screen.C
 	}
 }
 
-func styledRows(snapshot *screen.Snapshot) []string {
+// swapReverse gives reverse video as colours, which is how frames have it and reads do not.
+func swapReverse(style screen.Style) string {
+	if style.Attrs&screen.Reverse != 0 {
+		style = screen.Style{Fg: cmp.Or(style.Bg, screen.RGB(0, 0, 0)), Bg: cmp.Or(style.Fg, screen.RGB(255, 255, 255)), Attrs: style.Attrs &^ screen.Reverse}
+	}
+	return sgr(style)
+}
+
+func styledRows(snapshot *screen.Snapshot, spell func(screen.Style) string) []string {
 	rows := slices.Clone(snapshot.Lines)
 	for i, spans := range snapshot.Styles {
 		var row strings.Builder
 		at := 0
 		for _, span := range spans {
-			row.WriteString(rows[i][at:span.Start] + sgr(span.Style) + rows[i][span.Start:span.End] + "\x1b[0m")
+			row.WriteString(rows[i][at:span.Start] + spell(span.Style) + rows[i][span.Start:span.End] + "\x1b[0m")
 			at = span.End
 		}
 		rows[i] = row.String() + rows[i][at:]

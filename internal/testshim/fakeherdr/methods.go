@@ -169,7 +169,7 @@ func readPane(pane *pane, p params) (object, error) {
 	}
 	text := shown.Text()
 	if p.Format == "ansi" && p.Source != "detection" {
-		text = strings.TrimRight(strings.Join(styledRows(shown), "\r\n"), "\r\n")
+		text = strings.TrimRight(strings.Join(styledRows(shown, sgr), "\r\n"), "\r\n")
 	} else if text != "" {
 		text += "\n"
 	}

@@ -1,0 +1,81 @@
+package herdr
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/panekit/panekit/screen"
+)
+
+// After a failure, frames are asked for again at intervals that double up to lastRetry.
+const (
+	firstRetry = 10 * time.Millisecond
+	lastRetry  = 30 * time.Second
+)
+
+// A source keeps an observer running on a pane, and holds its frames until they are drawn.
+type source struct {
+	binary string
+	log    *slog.Logger
+
+	observer *observer
+	pending  []byte
+	// mirror is what the observer's frames have drawn. It is nil before the first.
+	mirror *screen.Screen
+	// broke says that a stream ended by itself, and so changes may have gone unseen.
+	broke bool
+
+	retry   time.Duration
+	retryAt time.Time
+}
+
+// frames is nil, and so never ready, while there is no observer.
+func (s *source) frames() <-chan []byte {
+	if s.observer == nil {
+		return nil
+	}
+	return s.observer.frames
+}
+
+// take keeps a frame and those queued behind it. It returns false if the stream has ended.
+func (s *source) take(frame []byte, ok bool) bool {
+	for ; ok; frame, ok = <-s.observer.frames {
+		s.pending, s.retry = append(s.pending, frame...), 0
+		if len(s.observer.frames) == 0 {
+			return true
+		}
+	}
+	s.drop(s.observer.cause)
+	return false
+}
+
+// aim keeps an observer on the pane while its frames would show the live screen.
+// They follow a person's scrolling, and are cropped to the size that was asked for.
+func (s *source) aim(at place, size screen.Size) {
+	scrolled := at.pane.Scroll.Back > 0
+	if s.observer != nil && (scrolled || s.observer.size != size) {
+		s.stop()
+	}
+	if s.observer == nil && !scrolled && !time.Now().Before(s.retryAt) {
+		var err error
+		if s.observer, err = observe(s.binary, at, size); err != nil {
+			s.drop(err)
+		}
+	}
+}
+
+func (s *source) stop() {
+	if s.observer != nil {
+		s.observer.close()
+	}
+	s.observer, s.pending, s.mirror = nil, nil, nil
+}
+
+// drop gives up frames for a while, after a failure.
+func (s *source) drop(cause error) {
+	s.broke = s.broke || s.mirror != nil
+	s.stop()
+	s.retry = min(max(2*s.retry, firstRetry), lastRetry)
+	s.retryAt = time.Now().Add(s.retry)
+	s.log.Debug("no frames from herdr; reading the screen instead", "for", s.retry, "error", cause)
+}
