@@ -126,6 +126,10 @@ func outputFollowsCursors(h *harness) {
 
 	h.touch("gate")
 	output := h.drain(pane, cursor)
+	if h.Repaints {
+		// A last repaint may replace what a quick reader had already got.
+		output = h.drain(pane, cursor)
+	}
 	h.equal("a second read from one cursor", h.drain(pane, cursor), output)
 	h.equal("a read past the end", h.drain(pane, output.Next), tail.Chunk{Next: output.Next, Closed: true})
 	if !strings.Contains(string(output.Raw), "rest") {
