@@ -105,11 +105,6 @@ func (c *Child) markReaped() {
 	c.reaped = true
 }
 
-func (c *Child) kill() {
-	c.SignalGroup(syscall.SIGKILL)
-	c.Reap()
-}
-
 // SignalGroup signals the child's process group, unless the child has been reaped.
 func (c *Child) SignalGroup(sig syscall.Signal) {
 	c.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"syscall"
 )
 
 // A Guard ends trees when this process dies, even by SIGKILL. While it has any
@@ -60,7 +61,8 @@ func (w *Ward) Started(root Process) error {
 // Release ends the watch, and returns when the processes that it needed have gone. Call it once.
 func (w *Ward) Release() {
 	if w.holder != nil {
-		w.holder.kill()
+		w.holder.SignalGroup(syscall.SIGKILL)
+		defer w.holder.Reap() // It dies while the watcher does.
 	}
 	g := w.guard
 	g.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -90,7 +91,8 @@ func (w *watcher) hold(files []*os.File) (*Child, error) {
 }
 
 func (w *watcher) stop() {
-	w.kill()
+	w.SignalGroup(syscall.SIGKILL)
+	w.Reap()
 	_ = w.orders.Close()
 	_ = w.life.Close()
 }
