@@ -31,6 +31,12 @@ func TestWaitIsWokenHoweverTheFileArrives(t *testing.T) {
 			must(0, os.WriteFile(r.dir+"/draft", []byte("body\n"+r.EndLine()), 0o600))
 			must(0, os.Rename(r.dir+"/draft", r.Path()))
 		},
+		"linked into place": func(r *rig) {
+			draft := r.Path() + "~"
+			must(0, errors.Join(os.WriteFile(draft, []byte("body\n"+r.EndLine()), 0o600), os.Link(draft, r.Path())))
+			time.Sleep(time.Millisecond)
+			must(0, os.Remove(draft))
+		},
 		"after a link":     func(r *rig) { must(0, errors.Join(os.Symlink("x", r.Path()), os.Remove(r.Path()))); r.finish("body\n") },
 		"folder remade":    func(r *rig) { remake(r, func() error { return os.RemoveAll(r.folder()) }) },
 		"folder moved":     func(r *rig) { remake(r, func() error { return os.Rename(r.folder(), r.dir+"/old") }) },

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -139,8 +140,9 @@ func (w *watcher) start() bool {
 func (w *watcher) subscribe(me *waiter, on bool) {
 	w.waitersMu.Lock()
 	defer w.waitersMu.Unlock()
-	// The empty path stands for events that were lost.
-	for _, path := range []string{"", me.folder.dir, me.folder.shared(), me.folder.path(), me.folder.report()} {
+	// The empty path stands for events that were lost, and a final slash for anything
+	// in the folder: removing a second name mends a hard link, with no event for the report.
+	for _, path := range []string{"", me.folder.dir, me.folder.shared(), me.folder.path(), me.folder.path() + "/"} {
 		if w.waiters[path] == nil {
 			w.waiters[path] = map[*waiter]bool{}
 		}
@@ -160,10 +162,12 @@ func (w *watcher) route(notify *fsnotify.Watcher) {
 		case _, open = <-notify.Errors:
 		}
 		w.waitersMu.Lock()
-		for waiter := range w.waiters[event.Name] {
-			select {
-			case waiter.wake <- struct{}{}:
-			default:
+		for _, path := range []string{event.Name, filepath.Dir(event.Name) + "/"} {
+			for waiter := range w.waiters[path] {
+				select {
+				case waiter.wake <- struct{}{}:
+				default:
+				}
 			}
 		}
 		w.waitersMu.Unlock()

@@ -12,6 +12,8 @@ type process struct {
 	Start uint64 `json:"start"`
 	// Relay marks a process that seems only to carry a call to the shim.
 	Relay bool `json:"relay,omitempty"`
+	// Image changes when the process execs. It is 0 where that cannot be seen.
+	Image uint64 `json:"image,omitempty"`
 }
 
 func (p process) is(other process) bool { return p.PID == other.PID && p.Start == other.Start }
@@ -21,21 +23,27 @@ func (p process) after(other process) bool {
 	return p.Start > other.Start || p.Start == other.Start && p.PID > other.PID
 }
 
+// succeeds reports whether p started after other, or is what other has exec'd.
+func (p process) succeeds(other process) bool {
+	return p.after(other) || p.is(other) && p.Image != other.Image && min(p.Image, other.Image) != 0
+}
+
 // A chain is a process and its ancestors, nearest first. A record's starts at the shim.
 type chain []process
 
 func parseChain(text string) (c chain, ok bool) {
 	for link := range strings.FieldsSeq(text) {
 		parts := strings.Split(link, ":")
-		if len(parts) != 3 {
+		if len(parts) != 4 {
 			return nil, false
 		}
 		pid, badPID := strconv.ParseUint(parts[0], 10, 64)
 		start, badStart := strconv.ParseUint(parts[1], 10, 64)
-		if badPID != nil || badStart != nil {
+		image, badImage := strconv.ParseUint(parts[3], 10, 64)
+		if badPID != nil || badStart != nil || badImage != nil {
 			return nil, false
 		}
-		c = append(c, process{pid, start, parts[2] == "1"})
+		c = append(c, process{pid, start, parts[2] == "1", image})
 	}
 	return c, true
 }

@@ -12,7 +12,7 @@ lineage() {
 	END {
 		for (depth = 0; depth < 24 && pid > 0 && (pid in start); depth++) {
 			subshell = shell[pid] && args[pid] == args[parent[pid]]
-			printf " %s:%s:%d", pid, start[pid], depth == 0 || carrier[pid] || subshell
+			printf " %s:%s:%d:0", pid, start[pid], depth == 0 || carrier[pid] || subshell
 			pid = parent[pid]
 		}
 	}')

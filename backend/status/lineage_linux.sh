@@ -6,7 +6,7 @@ lineage() {
 		name=${name%%) *}
 		while case $stat in *') '*) ;; *) false ;; esac do stat=${stat#*) }; done
 		set -- $stat
-		[ $# -ge 20 ] || break
+		[ $# -ge 26 ] || break
 		# Flag 64 is "forked and has not exec'd".
 		relay=$((depth == 0 || $7 & 64))
 		case $relay$name in
@@ -17,6 +17,7 @@ lineage() {
 			;;
 		0timeout | 0setsid | 0flock | 0xargs) relay=1 ;;
 		esac
-		chain="$chain $pid:${20}:$relay" pid=$2 depth=$((depth + 1))
+		# Where the stack starts is chosen at random on each exec.
+		chain="$chain $pid:${20}:$relay:$((${26} % 999983))" pid=$2 depth=$((depth + 1))
 	done
 }

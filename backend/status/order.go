@@ -53,7 +53,7 @@ func (o *order) admit(r record) bool {
 		return false
 	}
 	// A launch that goes on counting needs no reset, but its forerunner's retries are late.
-	if agent := r.chain.agent(); agent.first().after(o.Launch.first()) {
+	if agent := r.chain.agent(); agent.first().succeeds(o.Launch.first()) {
 		o.Launch, o.Delegated, o.Retired = agent, true, nil
 	} else if agent.first().is(o.Launch.first()) {
 		o.Delegated = false
@@ -77,7 +77,7 @@ func (o *order) isOlderLaunch(r record) bool {
 // newcomer returns the chain from the process that r shows to be a new launch, or nil.
 func (o *order) newcomer(r record) chain {
 	agent := r.chain.agent()
-	if agent.first().after(o.Launch.first()) {
+	if agent.first().succeeds(o.Launch.first()) {
 		if o.Delegated && agent.parent().agent().first().is(o.Launch.parent().agent().first()) {
 			return nil
 		}

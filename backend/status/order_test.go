@@ -74,6 +74,13 @@ func TestOrderIsByLaunchThenSeq(t *testing.T) {
 	}
 }
 
+func TestAgentThatExecsItselfIsANewLaunch(t *testing.T) {
+	if random, _ := os.ReadFile("/proc/sys/kernel/randomize_va_space"); string(random) != "2\n" {
+		t.Skip("needs Linux's random stack addresses")
+	}
+	playOrder(t, newRig(t), `agent 'y 1; y 2; exec sh ./run "y 1; n 1; y 2"'`)
+}
+
 func TestMacOSWayOfReadingAncestorsGivesTheSameOrder(t *testing.T) {
 	if _, err := exec.LookPath("ps"); err != nil || runtime.GOOS == "darwin" {
 		t.Skip("needs another system's ps")

@@ -105,9 +105,10 @@ report-agent:idle | report-agent:working | report-agent:blocked | report-agent:u
 *) refuse '--state takes idle, working, blocked or unknown, and only with report-agent' ;;
 esac
 
-# lineage sets chain to PID:START:RELAY for this process and its ancestors, which
-# may be gone by the time the record is read. RELAY is 1 for one that seems only
-# to carry a call: a subshell, sh -c, timeout. It sets boot if START counts from one.
+# lineage sets chain to PID:START:RELAY:IMAGE for this process and its ancestors,
+# which may be gone by the time the record is read. RELAY is 1 for one that seems
+# only to carry a call: a subshell, sh -c, timeout. IMAGE changes on exec, or is 0.
+# It sets boot if START counts from one.
 @LINEAGE@
 lineage 2>/dev/null
 deliver && exit 0

@@ -163,9 +163,6 @@ func TestProgramMaySuspendItselfOftenerThanAShellRecurses(t *testing.T) {
 
 func TestProgramKilledWhileStoppedHasTheKillsStatus(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
-		if filepath.Base(must(os.Readlink(opts.Shell))) == "bash" {
-			t.Skip("bash may forget a job that dies within microseconds of stopping, leaving the stop's status")
-		}
 		for round := range 60 {
 			p := start(t, script("printf up; read -r line"), opts)
 			pid := must(p.WaitPID(bounded(t)))
@@ -217,6 +214,18 @@ func TestLingeringEndsAndLeavesNothing(t *testing.T) {
 		p := start(t, script("exit 4"), opts)
 		p.wantEnd(4, "")
 		p.waitClosed()
+	})
+}
+
+func TestHangupEndsTheProgramAndRecordsNoStatus(t *testing.T) {
+	eachShell(t, func(t *testing.T, opts launcher.Options) {
+		p := start(t, script("printf up; exec sleep 1000"), opts)
+		p.waitFor("up")
+		must(0, p.leader.Signal(syscall.SIGHUP))
+		p.waitClosed()
+		if exit, ok, err := p.Exit(); ok || err != nil {
+			t.Errorf("Exit = %v, %v, %v", exit, ok, err)
+		}
 	})
 }
 

@@ -13,8 +13,12 @@ import (
 // ErrLocked means that someone else holds the lock.
 var ErrLocked = errors.New("locked by another owner")
 
-// lockRetry is how often a waiter asks again: a blocking flock(2) cannot be cancelled.
-const lockRetry = 2 * time.Millisecond
+// A blocking flock(2) cannot be cancelled, so a waiter asks again: after a
+// quarter of the time that it has waited so far, within these bounds.
+const (
+	minLockRetry = time.Millisecond
+	maxLockRetry = 100 * time.Millisecond
+)
 
 // A Lock is an exclusive hold on a path, against other processes and other Locks
 // in this one. It ends with the process, and is not passed on to children.
@@ -22,18 +26,9 @@ type Lock struct{ file *flock.Flock }
 
 // TryLock takes the lock, creating its file, or fails at once with [ErrLocked].
 func TryLock(path string) (*Lock, error) {
-	return acquire(path, (*flock.Flock).TryLock)
-}
-
-// WaitLock takes the lock, waiting for it until ctx ends.
-func WaitLock(ctx context.Context, path string) (*Lock, error) {
-	return acquire(path, func(file *flock.Flock) (bool, error) { return file.TryLockContext(ctx, lockRetry) })
-}
-
-func acquire(path string, take func(*flock.Flock) (bool, error)) (*Lock, error) {
 	for {
 		lock := &Lock{flock.New(path, flock.SetPermissions(fileMode))}
-		taken, err := take(lock.file)
+		taken, err := lock.file.TryLock()
 		if err == nil && !taken {
 			err = ErrLocked
 		}
@@ -53,6 +48,21 @@ func acquire(path string, take func(*flock.Flock) (bool, error)) (*Lock, error) 
 			return nil, err
 		}
 	}
+}
+
+// WaitLock takes the lock, waiting for it until ctx ends.
+func WaitLock(ctx context.Context, path string) (*Lock, error) {
+	for begun := time.Now(); ctx.Err() == nil; {
+		lock, err := TryLock(path)
+		if !errors.Is(err, ErrLocked) {
+			return lock, err
+		}
+		select {
+		case <-time.After(min(max(time.Since(begun)/4, minLockRetry), maxLockRetry)):
+		case <-ctx.Done():
+		}
+	}
+	return nil, fmt.Errorf("wait for the lock %s: %w", path, ctx.Err())
 }
 
 // Unlock releases the lock. It is idempotent. The holder may remove the lock's
