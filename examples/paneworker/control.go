@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/panekit/panekit/backend/worker"
+)
+
+func (c *cli) sendCommand() *cobra.Command {
+	var file string
+	var interrupt bool
+	cmd := c.promptly(&cobra.Command{
+		Use:   "send ID [MESSAGE]",
+		Short: "Send a run's agent a message",
+		Long: `Send a run's agent a message. One that cannot be taken now is queued, and arrives
+once, in order, when the agent is free. The report is not sealed while a message waits.`,
+		Example: "  paneworker send review \"Look at the tests too\"\n  paneworker send review --interrupt \"Stop, and report what you have\"",
+		Args:    cobra.RangeArgs(1, 2),
+	}, func(ctx context.Context, run target, args []string) (err error) {
+		text := strings.Join(args, "")
+		if (file == "") == (len(args) == 0) {
+			return usage("give a message, or --prompt-file")
+		}
+		if file != "" {
+			if text, err = readText(file, maxText); err != nil {
+				return err
+			}
+		}
+		if interrupt {
+			if err := run.Interrupt(ctx, run.ID); err != nil {
+				return err
+			}
+		}
+		delivery, err := run.Send(ctx, run.ID, text)
+		if err != nil {
+			return err
+		}
+		said := string(delivery)
+		if delivery == worker.Queued && !run.Held {
+			said += "; nothing supervises this run, so to deliver it: " + c.commandLine("wait", run.ID)
+		}
+		return c.print(map[string]any{"id": run.ID, "delivery": delivery}, said+"\n")
+	})
+	cmd.Flags().StringVar(&file, "prompt-file", "", "read the message from `FILE`, or - for stdin")
+	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "stop the running turn first")
+	return cmd
+}
+
+func (c *cli) answerCommand() *cobra.Command {
+	return c.promptly(&cobra.Command{
+		Use:   "answer ID QUESTION OPTION",
+		Short: "Answer the question that a run is blocked on",
+		Long: `Answer the question that a run is blocked on. It is refused once that question has gone.
+"paneworker ls" shows the question's id and options.
+
+OPTION is a label, the start of just one label, or a number from 1. Escape dismisses
+any question. One with no options takes key names, such as "y Enter".`,
+		Example: "  paneworker answer review q3-5be0c1 Yes",
+		Args:    cobra.ExactArgs(3),
+	}, func(ctx context.Context, run target, args []string) error {
+		if err := run.Answer(ctx, run.ID, args[0], args[1]); err != nil {
+			return err
+		}
+		return c.print(map[string]any{"id": run.ID, "question": args[0], "answered": args[1]}, "answered\n")
+	})
+}
+
+func (c *cli) waitCommand() *cobra.Command {
+	return c.onRun(&cobra.Command{
+		Use:   "wait ID",
+		Short: "Wait for a run to end, and print its report",
+		Long: `Wait for a run to end, and print and exit as run does. If no process supervises
+the run, wait does. Interrupting wait leaves the agent running.`,
+		Example: "  paneworker wait review > review.md",
+	}, func(ctx context.Context, run target, _ []string) error {
+		following, err := run.Follow(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		return c.follow(following)
+	})
+}
+
+func (c *cli) stopCommand() *cobra.Command {
+	return c.promptly(&cobra.Command{
+		Use:     "stop ID",
+		Short:   "End a run's agent, or close its kept pane",
+		Long:    "End a run's agent and all that it started, or close its kept pane. A finished report is still sealed.",
+		Example: "  paneworker stop review",
+	}, func(ctx context.Context, run target, _ []string) error {
+		res, err := run.Stop(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		return c.print(map[string]any{"id": run.ID, "outcome": res.Outcome}, fmt.Sprintf("%s: %s\n", run.ID, res.Outcome))
+	})
+}
+
+func (c *cli) gcCommand() *cobra.Command {
+	var olderThan time.Duration
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Clear up after crashed and finished runs",
+		Long: `Clear up after runs that no process supervises: finish those whose agent has gone or
+whose deadline has passed, end their strays, and retry failed closes. Live agents are
+left alone. Sealed reports are removed only with --older-than.`,
+		Example: "  paneworker gc\n  paneworker gc --older-than 720h",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("older-than") && olderThan < 0 {
+				return usage("--older-than is negative")
+			} else if cmd.Flags().Changed("older-than") {
+				olderThan = max(olderThan, 1)
+			}
+			return c.withOperator(func(o *worker.Operator) error {
+				done, err := o.GC(cmd.Context(), olderThan)
+				done.Cleaned, done.Removed = append([]string{}, done.Cleaned...), append([]string{}, done.Removed...)
+				return cmp.Or(c.print(done, fmt.Sprintf("%d cleaned up, %d removed\n", len(done.Cleaned), len(done.Removed))), err)
+			})
+		},
+	}
+	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "also remove the runs that finished longer ago than this, with their reports")
+	return cmd
+}

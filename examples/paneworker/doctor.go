@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/worker"
+)
+
+// A finding is one line of doctor's.
+type finding struct {
+	Check string `json:"check"`
+	// Status is ok, absent for something optional, or problem.
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func (c *cli) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Say what is installed, what is wrong, and how to mend it",
+		Long:    "Say what is installed, what is wrong, and how to mend it. It starts no agent, and exits with 1 if there is a problem.",
+		Example: "  paneworker doctor",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var code exitCode
+			var rows [][]string
+			for _, f := range slices.Concat(checkBackends(cmd.Context()), checkAgents(), c.checkState()) {
+				if f.Status == "problem" {
+					code = 1
+				}
+				if rows = append(rows, []string{f.Status, f.Check, f.Detail}); f.Fix != "" {
+					rows = append(rows, []string{"", "", "→ " + f.Fix})
+				}
+				if err := c.print(f, ""); err != nil {
+					return err
+				}
+			}
+			if !c.json {
+				fmt.Print(columns(rows))
+			}
+			return code
+		},
+	}
+}
+
+func checkBackends(ctx context.Context) (found []finding) {
+	for _, name := range []string{"subprocess", "tmux", "herdr"} {
+		b, err := connect(backend.Address{Backend: name, Owner: "doctor"})
+		if err == nil {
+			err = b.Preflight(ctx)
+			_ = b.Close()
+		}
+		path, missing := exec.LookPath(name)
+		switch {
+		case err == nil:
+			found = append(found, finding{name, "ok", cmp.Or(path, "ready"), ""})
+		case missing != nil && name != "subprocess":
+			found = append(found, finding{name, "absent", "not on PATH", "install it, if you want --backend " + name})
+		default:
+			found = append(found, finding{name, "problem", err.Error(), ""})
+		}
+	}
+	return found
+}
+
+func checkAgents() (found []finding) {
+	packages := map[string]string{
+		"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "gemini": "@google/gemini-cli", "opencode": "opencode-ai",
+	}
+	for _, name := range builtinAgents {
+		if path, err := exec.LookPath(name); err == nil {
+			found = append(found, finding{name, "ok", path, ""})
+		} else {
+			found = append(found, finding{name, "absent", "not on PATH", "npm install -g " + packages[name]})
+		}
+	}
+	return found
+}
+
+func (c *cli) checkState() (found []finding) {
+	const check = "state"
+	err := c.withOperator(func(o *worker.Operator) error {
+		dir, err := o.Preflight()
+		if err != nil {
+			return err
+		}
+		receipts, err := o.List()
+		found = append(found, finding{check, "ok", fmt.Sprintf("%s holds %d runs", dir, len(receipts)), ""})
+		if err != nil {
+			found = append(found, finding{check, "problem", err.Error(), "upgrade paneworker for a newer file; move a corrupt run's folder away"})
+		}
+		for _, r := range receipts {
+			switch {
+			case r.Cleanup == worker.CleanupPending && r.CleanupError != "":
+				found = append(found, finding{"run " + r.ID, "problem", "not cleaned up: " + r.CleanupError, c.commandLine("gc")})
+			case r.Result == nil && !r.Held:
+				found = append(found, finding{"run " + r.ID, "problem", "no process supervises it", c.commandLine("wait", r.ID) + ", or stop or gc"})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		found = append(found, finding{check, "problem", err.Error(), "make it writable, or choose another with --state-dir"})
+	}
+	return found
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/screen"
+)
+
+// maxTextScreen has room for the largest screen, in four-byte characters.
+const maxTextScreen = 4 << 20
+
+func (c *cli) screenCommand() *cobra.Command {
+	var size string
+	cmd := &cobra.Command{
+		Use:     "screen --size COLSxROWS FILE|-",
+		Short:   "Turn raw terminal bytes into the final screen",
+		Example: "  script -q -c claude session.raw; paneworker screen --size 120x40 session.raw",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			snap, err := render(args[0], size)
+			if err != nil {
+				return err
+			}
+			if c.json {
+				return printJSON(snap)
+			}
+			_, err = fmt.Println(strings.Join(snap.Lines, "\n")) // a screen holds no control characters
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&size, "size", "120x40", "the terminal's size, `COLSxROWS`")
+	return cmd
+}
+
+func render(file, size string) (*screen.Snapshot, error) {
+	extent, err := screen.ParseSize(size)
+	if err != nil {
+		return nil, err
+	}
+	terminal, err := screen.New(extent, screen.Options{})
+	if err != nil {
+		return nil, err
+	}
+	f, err := open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	// Large writes let the screen skip what scrolls off. The struct hides the file's own WriteTo.
+	if _, err := io.CopyBuffer(terminal, struct{ io.Reader }{f}, make([]byte, 1<<20)); err != nil {
+		return nil, usage("%w", err)
+	}
+	return terminal.Snapshot(), nil
+}
+
+// An explanation is what a profile makes of one screen.
+type explanation struct {
+	State screen.State `json:"state"`
+	Kind  screen.Kind  `json:"kind"`
+	Rule  string       `json:"rule"`
+	// Keys are those that the default policy would press.
+	Keys     []string `json:"keys"`
+	Reason   string   `json:"reason,omitempty"`
+	Question string   `json:"question,omitempty"`
+	Options  []string `json:"options,omitempty"`
+	Selected string   `json:"selected,omitempty"`
+	Draft    string   `json:"draft,omitempty"`
+	Message  string   `json:"message,omitempty"`
+	Reset    string   `json:"reset,omitempty"`
+	InputBox bool     `json:"input_box"`
+}
+
+func (c *cli) explainCommand() *cobra.Command {
+	var spec taskSpec
+	cmd := &cobra.Command{
+		Use:   "explain --agent NAME|FILE.toml [flags] FILE|-",
+		Short: "Say what a profile makes of a screen",
+		Long: `Say what a profile makes of a text screen: the state, the rule that gave it, and the
+keys that run would press with these flags. With --size, the file is raw terminal bytes,
+which keep the colours and title.`,
+		Example: "  paneworker peek review | paneworker explain --agent claude -\n  paneworker explain --agent mine.toml --dir ~/project trust.txt",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			profile, err := loadProfile(spec.Agent)
+			if err != nil {
+				return err
+			}
+			snap, err := readScreen(args[0], spec.Size)
+			if err != nil {
+				return err
+			}
+			l := agent.Launch{Dir: spec.Dir, Permission: agent.Permission(strings.ToLower(spec.Permission)), Trust: spec.Trust, Env: map[string]string{}}
+			for _, entry := range spec.Env {
+				name, value, _ := strings.Cut(entry, "=")
+				l.Env[name] = value
+			}
+			e := explain(profile, l, snap)
+			return c.print(e, e.String())
+		},
+	}
+	spec.addPolicyFlags(cmd)
+	cmd.Flags().StringVar(&spec.Size, "size", "", "read raw terminal bytes, written for `COLSxROWS`")
+	_ = cmd.MarkFlagRequired("agent")
+	return cmd
+}
+
+func readScreen(file, size string) (*screen.Snapshot, error) {
+	if size != "" {
+		return render(file, size)
+	}
+	text, err := readText(file, maxTextScreen)
+	return screen.FromText(text), err
+}
+
+func explain(profile *agent.Profile, l agent.Launch, snap *screen.Snapshot) explanation {
+	v := profile.Rules.Classify(snap)
+	e := explanation{State: v.State, Kind: v.Kind, Rule: v.Rule, Keys: []string{}, Message: v.Message, Reset: v.Reset}
+	if v.Input != nil {
+		e.InputBox, e.Draft = true, v.Input.Draft
+	}
+	d := v.Dialog
+	if d == nil {
+		return e
+	}
+	decision := profile.Decide(l, v)
+	e.Question, e.Options, e.Reason = d.Question, d.Options, decision.Reason
+	if d.Selected >= 0 {
+		e.Selected = d.Options[d.Selected]
+	}
+	if decision.Proceed {
+		e.Keys = append(append(e.Keys, d.KeysTo(d.Choice)...), d.Keys...)
+	}
+	return e
+}
+
+func (e explanation) String() string {
+	var b strings.Builder
+	for _, field := range [][2]string{{"state", string(e.State)}, {"kind", string(e.Kind)}, {"rule", e.Rule}, {"keys", strings.Join(e.Keys, " ")}} {
+		fmt.Fprintf(&b, "%s: %s\n", field[0], cmp.Or(field[1], "-"))
+	}
+	fmt.Fprintf(&b, "input box: %v\n", e.InputBox)
+	for _, field := range [][2]string{
+		{"reason", e.Reason}, {"question", e.Question}, {"options", strings.Join(e.Options, " | ")}, {"selected", e.Selected},
+		{"draft", e.Draft}, {"message", e.Message}, {"reset", e.Reset},
+	} {
+		if field[1] != "" {
+			fmt.Fprintf(&b, "%s: %s\n", field[0], strings.ReplaceAll(field[1], "\n", "\n  "))
+		}
+	}
+	return b.String()
+}

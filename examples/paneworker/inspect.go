@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/panekit/panekit/backend/worker"
+	"github.com/panekit/panekit/screen"
+	"github.com/panekit/panekit/tmux/tail"
+)
+
+func (c *cli) lsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "ls [PREFIX]",
+		Short: "List runs, oldest first",
+		Long: `List runs, oldest first, and any questions that they are blocked on.
+An unattended run has no process supervising it: take it up with wait or run, or end it with stop.`,
+		Example:           "  paneworker ls\n  paneworker ls --json | jq -r 'select(.question) | .id'",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: c.completeRun,
+		RunE: func(_ *cobra.Command, args []string) error {
+			return c.withOperator(func(o *worker.Operator) error {
+				receipts, unreadable := o.List()
+				receipts = slices.DeleteFunc(receipts, func(r worker.Receipt) bool { return len(args) > 0 && !strings.HasPrefix(r.ID, args[0]) })
+				if err := c.list(receipts); err != nil || unreadable == nil {
+					return err
+				}
+				fmt.Fprintln(os.Stderr, "paneworker:", inert(unreadable.Error()))
+				return exitCode(1)
+			})
+		},
+	}
+}
+
+func (c *cli) list(receipts []worker.Receipt) error {
+	if c.json {
+		for _, r := range receipts {
+			if err := printJSON(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	rows, questions := [][]string{{"ID", "STATE", "AGENT", "BACKEND", "AGE", "TASK"}}, ""
+	for _, r := range receipts {
+		host := r.Ref.Backend
+		if r.Headless {
+			host = "headless"
+		}
+		rows = append(rows, []string{r.ID, stateOf(r), r.Agent, host, brief(time.Since(r.Started)), r.Objective})
+		if r.Question != nil {
+			questions += fmt.Sprintf("\n[%s] %s\n", oneLine(r.ID), c.describeQuestion(r.ID, r.Question))
+		}
+	}
+	_, err := fmt.Print(columns(rows), questions)
+	return err
+}
+
+func (c *cli) peekCommand() *cobra.Command {
+	return c.promptly(&cobra.Command{
+		Use:     "peek ID",
+		Short:   "Print a run's screen",
+		Long:    "Print a run's screen as it is, with nothing masked. For a run that failed, print the last one.",
+		Example: "  paneworker peek review",
+	}, func(ctx context.Context, run target, _ []string) error {
+		snap, err := run.Snapshot(ctx, run.ID)
+		if errors.Is(err, worker.ErrFinished) && run.Result != nil && run.Result.Screen != "" {
+			snap, err = screen.FromText(run.Result.Screen), nil
+		}
+		if err != nil {
+			return err
+		}
+		return c.print(struct {
+			ID string `json:"id"`
+			*screen.Snapshot
+		}{run.ID, snap}, snap.Text()+"\n")
+	})
+}
+
+func (c *cli) tailCommand() *cobra.Command {
+	var cursor string
+	var once bool
+	cmd := c.onRun(&cobra.Command{
+		Use:   "tail ID",
+		Short: "Print a run's screen, then its output as it comes",
+		Long: `Print a run's screen, then its output as it comes, until the agent ends.
+Output is text in the order written, so a full-screen agent's redraws show as fragments.`,
+		Example: "  paneworker tail review\n  paneworker tail review --json --once --cursor \"$next\"",
+	}, func(ctx context.Context, run target, _ []string) error {
+		for out, err := range run.Output(ctx, run.ID, tail.Cursor(cursor)) {
+			if ctx.Err() != nil {
+				return exitCode(130)
+			}
+			if err != nil {
+				return err
+			}
+			if out.Missed && !c.json {
+				fmt.Fprintln(os.Stderr, "paneworker: some output was missed here")
+			}
+			if err := c.print(out, out.Text); err != nil || once {
+				return err
+			}
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&cursor, "cursor", "", "start at `CURSOR`, the \"next\" of an earlier --json line, and not with the screen")
+	cmd.Flags().BoolVar(&once, "once", false, "stop after the first piece")
+	return cmd
+}
+
+func (c *cli) attachCommand() *cobra.Command {
+	return c.onRun(&cobra.Command{
+		Use:     "attach ID",
+		Short:   "Watch a run in its multiplexer",
+		Long:    "Watch a run in tmux or herdr. With --json, print the command that would do so.",
+		Example: "  paneworker attach review",
+	}, func(_ context.Context, run target, _ []string) error {
+		switch {
+		case run.Result != nil && run.Cleanup != worker.CleanupKept:
+			return fmt.Errorf("%w, and its pane is closed", worker.ErrFinished)
+		case len(run.Watch) == 0:
+			return fmt.Errorf("%w: attach needs a multiplexer, and run %q has no pane in one; use peek or tail", errors.ErrUnsupported, run.ID)
+		case c.json:
+			return printJSON(map[string]any{"id": run.ID, "command": run.Watch})
+		case !isTerminal(os.Stdin):
+			return usage("attach needs a terminal; in one, run: %s", shellLine(run.Watch...))
+		}
+		watch := exec.Command(run.Watch[0], run.Watch[1:]...)
+		watch.Stdin, watch.Stdout, watch.Stderr = os.Stdin, os.Stdout, os.Stderr
+		return watch.Run()
+	})
+}
+
+func (c *cli) verifyCommand() *cobra.Command {
+	return c.onRun(&cobra.Command{
+		Use:     "verify ID",
+		Short:   "Check a sealed report against its digest",
+		Example: "  paneworker verify review",
+	}, func(_ context.Context, run target, _ []string) error {
+		rep, err := run.Verify(run.ID)
+		if err != nil {
+			return err
+		}
+		return c.print(map[string]any{"id": run.ID, "ok": true, "digest": rep.Digest, "sealed_by": rep.SealedBy, "path": rep.Path},
+			fmt.Sprintf("%s: ok, %s, sealed by %s\n%s\n", run.ID, rep.Digest, rep.SealedBy, rep.Path))
+	})
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/panekit/panekit/backend/worker"
+)
+
+// ownerPatience bounds a request to a run's owner, which may be suspended.
+const ownerPatience = time.Minute
+
+func (c *cli) withOperator(f func(*worker.Operator) error) error {
+	o, err := worker.NewOperator(c.options())
+	if err != nil {
+		return err
+	}
+	defer o.Close()
+	return f(o)
+}
+
+// A target is the run that a command's first argument names.
+type target struct {
+	worker.Receipt
+	*worker.Operator
+}
+
+// onRun completes cmd as a command whose first argument is a run's id, or the start of just one.
+func (c *cli) onRun(cmd *cobra.Command, f func(ctx context.Context, run target, args []string) error) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = cobra.ExactArgs(1)
+	}
+	cmd.ValidArgsFunction = c.completeRun
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return c.withOperator(func(o *worker.Operator) error {
+			receipt, err := o.Find(args[0])
+			if err != nil {
+				return err
+			}
+			return f(cmd.Context(), target{receipt, o}, args[1:])
+		})
+	}
+	return cmd
+}
+
+// promptly is onRun for a command that should not take long.
+func (c *cli) promptly(cmd *cobra.Command, f func(ctx context.Context, run target, args []string) error) *cobra.Command {
+	return c.onRun(cmd, func(ctx context.Context, run target, args []string) error {
+		ctx, cancel := context.WithTimeout(ctx, ownerPatience)
+		defer cancel()
+		err := f(ctx, run, args)
+		if errors.Is(err, context.DeadlineExceeded) {
+			return fmt.Errorf("%w; is the process that owns the run suspended?", err)
+		}
+		return err
+	})
+}
+
+func (c *cli) completeRun(cmd *cobra.Command, args []string, prefix string) (words []string, _ cobra.ShellCompDirective) {
+	_ = c.withOperator(func(o *worker.Operator) error {
+		if len(args) == 0 {
+			receipts, _ := o.List() // offer those that can be read
+			for _, r := range receipts {
+				if strings.HasPrefix(r.ID, prefix) {
+					words = append(words, cobra.CompletionWithDesc(r.ID, stateOf(r)))
+				}
+			}
+		} else if r, err := o.Find(args[0]); err == nil && r.Question != nil && cmd.Name() == "answer" {
+			words = map[int][]string{1: {r.Question.ID}, 2: r.Question.Options}[len(args)]
+		}
+		return nil
+	})
+	return words, cobra.ShellCompDirectiveNoFileComp
+}
+
+func stateOf(r worker.Receipt) string {
+	switch {
+	case r.Result != nil && r.Cleanup == worker.CleanupDone:
+		return string(r.Result.Outcome)
+	case r.Result != nil && r.Cleanup == worker.CleanupKept:
+		return string(r.Result.Outcome) + ", pane kept"
+	case r.Result != nil:
+		return string(r.Result.Outcome) + ", clean-up pending"
+	case !r.Held:
+		return "unattended"
+	case r.State != "":
+		return string(r.State)
+	case r.Headless:
+		return "working"
+	}
+	return "starting"
+}
