@@ -25,6 +25,7 @@ const patience = 90 * time.Second
 func TestMain(m *testing.M) {
 	fakeherdr.Main()
 	backendtest.Main()
+	ownerMain()
 	goleak.VerifyTestMain(m)
 }
 

@@ -15,7 +15,7 @@ const (
 
 // A source keeps an observer running on a pane, and holds its frames until they are drawn.
 type source struct {
-	binary string
+	binary func() (string, error)
 	log    *slog.Logger
 
 	observer *observer
@@ -57,8 +57,11 @@ func (s *source) aim(at place, size screen.Size) {
 		s.stop()
 	}
 	if s.observer == nil && !scrolled && !time.Now().Before(s.retryAt) {
-		var err error
-		if s.observer, err = observe(s.binary, at, size); err != nil {
+		binary, err := s.binary()
+		if err == nil {
+			s.observer, err = observe(binary, at, size)
+		}
+		if err != nil {
 			s.drop(err)
 		}
 	}
@@ -77,5 +80,8 @@ func (s *source) drop(cause error) {
 	s.stop()
 	s.retry = min(max(2*s.retry, firstRetry), lastRetry)
 	s.retryAt = time.Now().Add(s.retry)
-	s.log.Debug("no frames from herdr; reading the screen instead", "for", s.retry, "error", cause)
+	// A stream ends for many passing reasons, of which the pane's own end is one.
+	if s.retry > time.Second {
+		s.log.Warn("no frames from herdr; reading the screen instead", "for", s.retry, "error", cause)
+	}
 }

@@ -25,10 +25,6 @@ const (
 
 // watch makes a handle, and returns it once it has the screen.
 func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at place, reattached bool) (*pane, error) {
-	binary, err := b.binary()
-	if err != nil {
-		return nil, err
-	}
 	out, err := stream.New(stream.Options{Size: screen.Size{Cols: 1, Rows: 1}, RingSize: b.opts.RingSize})
 	if err != nil {
 		return nil, err
@@ -38,7 +34,7 @@ func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at p
 		turn: make(chan struct{}, 1), done: make(chan struct{}), newStatus: make(chan struct{}),
 	}
 	shown := make(chan struct{})
-	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: source{binary: binary, log: b.log}}}
+	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: source{binary: b.binary, log: b.log}}}
 	b.mu.Lock()
 	for other := range b.handles {
 		if other.ref == ref {

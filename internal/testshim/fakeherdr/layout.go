@@ -109,7 +109,7 @@ func (s *server) paneLayout(p *pane, _ params) (object, error) {
 	return object{"type": "pane_layout", "layout": s.describeRects(p.tab)}, nil
 }
 
-// movePane changes rectangles and no pty. A pane gets a new id in another workspace.
+// movePane changes rectangles and no pty. A pane gets a new id in another workspace, and the old one still works.
 func (s *server) movePane(moved *pane, p params) (object, error) {
 	if p.Destination == nil {
 		return nil, &Error{"invalid_request", "missing field destination"}
@@ -128,6 +128,7 @@ func (s *server) movePane(moved *pane, p params) (object, error) {
 		s.unlink(moved)
 		if w := target.workspace; w != moved.workspace {
 			w.PanesMade++
+			s.aliases[moved.ID] = moved
 			moved.ID, moved.workspace = w.ID+":p"+idDigits(w.PanesMade), w
 		}
 		moved.tab = t

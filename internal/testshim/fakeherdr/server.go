@@ -49,7 +49,7 @@ func serve(config settings) error {
 	ctx, quit := context.WithCancel(context.Background())
 	defer quit()
 	s := &server{settings: config, quit: quit, pass: make(chan struct{}, 1), observers: map[*observer]struct{}{}}
-	s.resumed = sync.NewCond(&s.main)
+	s.resumed, s.aliases = sync.NewCond(&s.main), map[string]*pane{}
 	var err error
 	if s.Record {
 		if s.log, err = os.OpenFile(s.traffic(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {

@@ -17,6 +17,8 @@ type session struct {
 	Workspaces []*workspace
 	Active     string
 	counter    int
+	// aliases holds the ids that moved panes had.
+	aliases map[string]*pane
 }
 
 type workspace struct {
@@ -122,6 +124,9 @@ func lookUp[T any](kind, id string, all []*T, idOf func(*T) string) (*T, error) 
 }
 
 func (s *session) pane(id string) (*pane, error) {
+	if moved := s.aliases[id]; moved != nil {
+		id = moved.ID
+	}
 	return lookUp("pane", id, s.panes(), func(p *pane) string { return p.ID })
 }
 
