@@ -47,6 +47,7 @@ type FileState struct {
 
 	why      string
 	tooLarge bool
+	torn     bool
 	version  version
 }
 
@@ -86,6 +87,8 @@ func tooLarge(limit int64) FileState {
 // and blanks around it. It is also how much of a file's tail is read first.
 const endRoom = 4 << 10
 
+const readTries = 4
+
 // State returns the file's state now. It reads only the file's tail.
 func (s *Slot) State() FileState {
 	state, _ := s.inspect(false)
@@ -94,6 +97,16 @@ func (s *Slot) State() FileState {
 
 // inspect returns the file's state and, if withBody is set, the body that goes with it.
 func (s *Slot) inspect(withBody bool) (state FileState, body []byte) {
+	// One change during a read, a rename over the file say, must not pass for an unfinished file.
+	for range readTries {
+		if state, body = s.inspectOnce(withBody); !state.torn {
+			break
+		}
+	}
+	return state, body
+}
+
+func (s *Slot) inspectOnce(withBody bool) (state FileState, body []byte) {
 	err := s.folder.within(false, func(dir int) error {
 		file, stat, err := openFile(dir, reportFile)
 		if err != nil {
@@ -120,7 +133,7 @@ func (s *Slot) read(file *os.File, stat *unix.Stat_t, withBody bool) (FileState,
 	state := FileState{Kind: Unfinished, Size: stat.Size, version: versionOf(stat)}
 	// A file caught changing is unfinished, and in a state that it will not have again.
 	torn := state
-	torn.why = "it is being written"
+	torn.torn = true
 	window := int64(endRoom)
 	if withBody {
 		window = stat.Size

@@ -118,7 +118,7 @@ func (s *Slot) SealUnfinished(ctx context.Context, state FileState, by SealedBy)
 	}
 	now, body := s.inspect(true)
 	switch {
-	case now != state || now.Kind == Unfinished && body == nil:
+	case now != state || now.torn:
 		return s.failed(ErrChanged)
 	case now.Kind == Complete:
 		by = ByAgent

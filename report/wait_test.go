@@ -66,7 +66,13 @@ func TestChangedFollowsTheFileThroughItsStates(t *testing.T) {
 		want report.Kind
 	}{{"a", report.Unfinished}, {"ab", report.Unfinished}, {r.EndLine(), report.Unusable}, {"", report.Missing}, {"a\n" + r.EndLine(), report.Complete}} {
 		var changed errgroup.Group
-		changed.Go(func() (err error) { last, err = r.Changed(r.ctx, last); return err })
+		changed.Go(func() (err error) {
+			// A rename touches the old file just before it replaces it, which is a change too.
+			for was := last; err == nil && last.Kind == was.Kind && last.Size == was.Size; {
+				last, err = r.Changed(r.ctx, last)
+			}
+			return err
+		})
 		must(0, errors.Join(os.WriteFile(r.dir+"/next", []byte(step.text), 0o600), os.Rename(r.dir+"/next", r.Path())))
 		if err := changed.Wait(); err != nil || last.Kind != step.want {
 			t.Fatalf("after %q: %v, %v; want %v", step.text, last.Kind, err, step.want)

@@ -39,6 +39,16 @@ status=$?
 set +m
 trap '' INT QUIT TSTP
 
+# The launcher collects its own children: herdr stalls on a pane's unreaped
+# orphans. A child just forked may still swallow a trapped signal, but not USR1.
+leave() {
+	trap '' USR1 HUP TERM
+	kill -s USR1 -- "-$$"
+	wait
+	exit
+}
+trap leave HUP TERM
+
 # The command is still on disk if its shell was killed at once.
 [ ! -e "$dir/command.sh" ] || rm -f "$dir/command.sh"
 echo "$status" >&3
@@ -50,7 +60,8 @@ exec 3>&- 4>&-
 stty -echo -echonl -icanon -isig -ixon min 1 time 0 </dev/tty
 printf '%s%03d\033\\' "$announce" "$status" >/dev/tty
 
-# sleep leads the session, so its end hangs up on cat.
 cd /
 cat </dev/tty >/dev/null &
-exec sleep "$linger"
+sleep "$linger" &
+wait $!
+leave

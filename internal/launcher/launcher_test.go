@@ -217,6 +217,21 @@ func TestLingeringEndsAndLeavesNothing(t *testing.T) {
 	})
 }
 
+func TestHangupAfterTheExitLeavesNotEvenAZombie(t *testing.T) {
+	eachShell(t, func(t *testing.T, opts launcher.Options) {
+		for round := range 30 {
+			p := start(t, script(""), opts)
+			must(p.WaitExit(bounded(t)))
+			time.Sleep(time.Duration(round) * 150 * time.Microsecond) // Each round meets the launcher a little later.
+			must(0, p.leader.Signal(syscall.SIGHUP))
+			must(p.leader.Wait())
+			if err := syscall.Kill(-p.leader.Pid, 0); !errors.Is(err, syscall.ESRCH) {
+				t.Fatalf("the launcher's group lives on: %v", err)
+			}
+		}
+	})
+}
+
 func TestHangupEndsTheProgramAndRecordsNoStatus(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		p := start(t, script("printf up; exec sleep 1000"), opts)
