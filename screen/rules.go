@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 // ScreenRules tell an agent's state from a snapshot. They first divide the screen
@@ -14,6 +16,9 @@ import (
 type ScreenRules struct {
 	Input  InputLayout  `toml:"input"`
 	Dialog DialogLayout `toml:"dialog"`
+	// Sidebar matches, in the last row, the left edge of a panel that runs down
+	// the right of the screen. The panel is cut from every row.
+	Sidebar *regexp.Regexp `toml:"sidebar"`
 	// Rules are tried in order, and the first that matches decides.
 	Rules []Rule `toml:"-"`
 }
@@ -36,12 +41,15 @@ type Rule struct {
 
 // A Match holds a pattern for each region that it looks at. All must match, and a
 // region that is not on screen matches nothing. Groups named message, reset and
-// path are copied to the [Verdict].
+// path are copied to the [Verdict]. A message stands in for a dialog's question.
 type Match struct {
 	// Dialog is the live dialog, which exists only when the input box does not.
 	// Its borders are dropped and its rows joined by single spaces, so that
 	// wrapping makes no difference. The other regions keep their rows as they are.
 	Dialog *regexp.Regexp `toml:"dialog"`
+	// Whole is every row, and exists when Dialog does. An answer can put
+	// anything there, so it should only add to what another region has shown.
+	Whole *regexp.Regexp `toml:"whole"`
 	// Last is the last entry of the history above the input box.
 	Last *regexp.Regexp `toml:"last"`
 	// Trim is the rows between that entry and the box: see [InputLayout.Trim].
@@ -80,6 +88,7 @@ type page struct {
 
 	dialogRows []string
 	dialog     string
+	whole      string
 	menu       *menu
 }
 
@@ -92,11 +101,29 @@ func (r *ScreenRules) divide(s *Snapshot) page {
 	if end == 0 {
 		return p
 	}
+	s = r.withoutSidebar(s, s.Lines[end-1])
 	p.bottom = s.Lines[end-1]
 	if !r.Input.find(s, end, &p) {
 		r.Dialog.find(s, end, &p)
+		p.whole = strings.Join(s.Lines[:end], "\n")
 	}
 	return p
+}
+
+func (r *ScreenRules) withoutSidebar(s *Snapshot, bottom string) *Snapshot {
+	if r.Sidebar == nil {
+		return s
+	}
+	at := r.Sidebar.FindStringIndex(bottom)
+	if at == nil {
+		return s
+	}
+	cut := *s
+	cut.Size.Cols, cut.Lines = displaywidth.String(bottom[:at[0]]), make([]string, len(s.Lines))
+	for i, line := range s.Lines {
+		cut.Lines[i] = strings.TrimRight(displaywidth.TruncateString(line, cut.Size.Cols, ""), " ")
+	}
+	return &cut
 }
 
 func (rule *Rule) apply(p *page) (Verdict, bool) {
@@ -115,14 +142,14 @@ func (rule *Rule) apply(p *page) (Verdict, bool) {
 	}
 	v := Verdict{
 		State: rule.State, Kind: rule.Kind, Rule: rule.Name, Input: p.input,
-		Message: flow(groups["message"]), Reset: flow(groups["reset"]),
+		Message: flow(strings.Map(blankBorder, groups["message"])), Reset: flow(groups["reset"]),
 	}
 	if rule.State != Blocked {
 		return v, true
 	}
 	d := p.describe()
 	d.Keys, d.Path = rule.Keys, strings.TrimSpace(groups["path"])
-	if d.Question == "" {
+	if v.Message != "" {
 		d.Question = v.Message
 	}
 	v.Dialog = d
@@ -150,6 +177,7 @@ func (m *Match) match(p *page) (groups map[string]string, ok bool) {
 		{m.Input, boxed, p.box},
 		{m.Last, boxed, p.last},
 		{m.Dialog, p.dialogRows != nil, p.dialog},
+		{m.Whole, p.dialogRows != nil, p.whole},
 	} {
 		if region.pattern == nil {
 			continue

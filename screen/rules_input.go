@@ -3,6 +3,7 @@ package screen
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,12 +15,17 @@ type InputLayout struct {
 	Prompt *regexp.Regexp `toml:"prompt"`
 	// Top matches the row above the box. Unset, any row will do.
 	Top *regexp.Regexp `toml:"top"`
+	// TopGap is how many other rows may lie between Top and the box. Trim should match them.
+	TopGap int `toml:"top_gap"`
 	// Bottom matches the row below the box. Unset, the box ends at a blank row.
 	Bottom *regexp.Regexp `toml:"bottom"`
 	// Sided says that Prompt starts every row of the box, as a border does, and not just the first.
 	Sided bool `toml:"sided"`
 	// FooterRows is how many rows that are not blank may follow the box. Zero means 4.
 	FooterRows int `toml:"footer_rows"`
+	// Cover matches a row of a window that is drawn over the screen and takes the
+	// keys. A box that shows beside it does not count, unless the cursor is in the box.
+	Cover *regexp.Regexp `toml:"cover"`
 	// Trim matches rows just above the box that are not history, such as a status line.
 	Trim *regexp.Regexp `toml:"trim"`
 	// Entry matches the first row of a history entry. Unset, any row that is not indented.
@@ -33,7 +39,7 @@ type InputLayout struct {
 // find fills in the regions around the box, if one lies in the rows before end.
 func (l *InputLayout) find(s *Snapshot, end int, p *page) bool {
 	first, past, ok := l.locate(s.Lines[:end])
-	if !ok {
+	if !ok || l.covered(s, first, past) {
 		return false
 	}
 	above, below := first, past
@@ -57,6 +63,13 @@ func (l *InputLayout) find(s *Snapshot, end int, p *page) bool {
 	p.input = &Input{Rows: past - first, History: s.Lines[:history]}
 	p.box, p.input.Draft = l.read(s, first, past)
 	return true
+}
+
+func (l *InputLayout) covered(s *Snapshot, first, past int) bool {
+	if l.Cover == nil || s.Cursor.Visible && first <= s.Cursor.Row && s.Cursor.Row < past {
+		return false
+	}
+	return slices.ContainsFunc(s.Lines, l.Cover.MatchString)
 }
 
 // locate returns the range of rows that holds the box's text.
@@ -90,7 +103,7 @@ func (l *InputLayout) opening(rows []string) (int, bool) {
 		case l.Sided && !prompted:
 			return 0, false
 		case l.Sided && row > 0 && l.Prompt.MatchString(rows[row-1]):
-		case prompted && (l.Top == nil || row > 0 && l.Top.MatchString(rows[row-1])):
+		case prompted && (l.Top == nil || slices.ContainsFunc(rows[max(0, row-1-max(0, l.TopGap)):row], l.Top.MatchString)):
 			return row, true
 		case matches(l.Top, rows[row]), l.Bottom == nil && isBlank(rows[row]):
 			return 0, false

@@ -71,7 +71,8 @@ func (r *ScreenRules) clone() ScreenRules {
 	c.Rules = slices.Clone(r.Rules)
 	in, d := &c.Input, &c.Dialog
 	for _, p := range []**regexp.Regexp{
-		&in.Prompt, &in.Top, &in.Bottom, &in.Trim, &in.Entry, &in.Hint, &in.Pasted, &d.Top, &d.Buttons, &d.Unmarked,
+		&c.Sidebar, &in.Prompt, &in.Top, &in.Bottom, &in.Cover, &in.Trim, &in.Entry, &in.Hint, &in.Pasted,
+		&d.Top, &d.Buttons, &d.Unmarked,
 	} {
 		if *p != nil {
 			*p = new(**p)
@@ -85,7 +86,7 @@ func (rule *Rule) check() error {
 	case !slices.Contains([]State{Starting, Ready, Working, Blocked, Limited, Failed, Unknown}, rule.State):
 		return fmt.Errorf("state is %q; use starting, ready, working, blocked, limited, failed or unknown", rule.State)
 	case rule.Match == Match{} && rule.State != Starting:
-		return errors.New("no pattern; give dialog, last, trim, input, footer, bottom or title")
+		return errors.New("no pattern; give dialog, whole, last, trim, input, footer, bottom or title")
 	case rule.Unless != nil && *rule.Unless == Match{}:
 		return errors.New("unless has no pattern")
 	case rule.State != Blocked && (rule.Choose != nil || rule.Keys != nil):
