@@ -63,6 +63,9 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	spec := backend.Spec{Argv: slices.Clone(p.command(l)), Dir: l.Dir, Env: map[string]string{}, Kind: p.Kind}
 	files, fill := map[string]string{}, l.filler()
 	for _, r := range recipes {
+		if found := p.untrusted(l); r.Trusts && found != "" {
+			return backend.Spec{}, fmt.Errorf("%w: %s, and %s would not ask; review them, then trust the directory", ErrBlocked, found, p.Name)
+		}
 		for _, arg := range r.Args {
 			spec.Argv = append(spec.Argv, fill(arg))
 		}
@@ -79,9 +82,9 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 			return backend.Spec{}, fmt.Errorf("%w: %s cannot be set, as %s needs it for the options asked for", backend.ErrInvalid, name, p.Name)
 		}
 	}
-	if l.Hooks && !l.Headless && p.Hooks != nil {
+	if hooks := p.Hooks.needed(l, spec.Argv); hooks != nil {
 		const file = "settings.json"
-		if spec.Argv, files[file], err = p.Hooks.merge(spec.Argv, l.Dir, filepath.Join(l.Private, file)); err != nil {
+		if spec.Argv, files[file], err = hooks.merge(spec.Argv, l.Dir, filepath.Join(l.Private, file)); err != nil {
 			return backend.Spec{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 		}
 	}
@@ -170,12 +173,20 @@ func (l Launch) filler() func(string) string {
 					value = regexp.QuoteMeta(value)
 					continue
 				}
-				quoted, _ := json.Marshal(value) // a string always encodes
-				value = string(quoted[1 : len(quoted)-1])
+				value = escapeJSON(value)
 			}
 			return value
 		})
 	}
+}
+
+// escapeJSON escapes no more than it must, so that a pattern can match an agent's own encoding.
+func escapeJSON(value string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a string always encodes
+	return quoted.String()[1 : quoted.Len()-len("\"\n")]
 }
 
 // realPath returns path made absolute, with symlinks resolved if it exists.

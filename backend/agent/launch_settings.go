@@ -11,6 +11,19 @@ import (
 	"strings"
 )
 
+// needed returns what to merge argv's settings with, or nil if they can stay as they are.
+func (h *Hooks) needed(l Launch, argv []string) *Hooks {
+	if h == nil || l.Hooks && !l.Headless {
+		return h
+	}
+	others := slices.DeleteFunc(slices.Clone(argv), func(arg string) bool { return strings.HasPrefix(arg+"=", h.Flag+"=") })
+	if len(argv)-len(others) < 2 {
+		return nil
+	}
+	// The caller's settings must not displace those of a permission level.
+	return &Hooks{Flag: h.Flag, Settings: "{}"}
+}
+
 // merge moves every use of the settings flag out of argv and into one JSON text
 // with our hooks, to be saved at path: an agent reads only the last such flag.
 func (h *Hooks) merge(argv []string, dir, path string) (merged []string, settings string, err error) {

@@ -79,16 +79,24 @@ func (p *Profile) distrust(l Launch, shown string, adopted bool) string {
 	if !namesDir(shown, l.Dir, adopted) {
 		return fmt.Sprintf("the dialog is about %q, and the task's directory is %q", shown, dir)
 	}
+	if found := p.untrusted(l); found != "" {
+		return found + "; review them, then answer, or trust the directory"
+	}
+	return ""
+}
+
+// untrusted names the start-up files in l.Dir, if there are any and l does not trust them.
+func (p *Profile) untrusted(l Launch) string {
 	if l.Trust || l.Permission == Full {
 		return ""
 	}
 	var found []string
 	for _, pattern := range p.StartupFiles {
-		names, _ := fs.Glob(os.DirFS(dir), pattern) // check has seen the pattern
+		names, _ := fs.Glob(os.DirFS(realPath(l.Dir)), pattern) // check has seen the pattern
 		found = append(found, names...)
 	}
 	if len(found) > 0 {
-		return "the directory holds files that can run code at start (" + strings.Join(found, ", ") + "); review them, then answer, or trust the directory"
+		return "the directory holds files that can run code at start (" + strings.Join(found, ", ") + ")"
 	}
 	return ""
 }

@@ -90,6 +90,8 @@ func (anthropic) fail(w http.ResponseWriter, s Step) {
 		w.Header().Set("Anthropic-Ratelimit-Unified-Status", "rejected")
 		w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
 		w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(s.Reset.Unix(), 10))
+	case BadRequest:
+		status, kind, text = http.StatusBadRequest, "invalid_request_error", Refusal
 	case ServerError:
 	}
 	writeJSON(w, status, object{"type": "error", "error": object{"type": kind, "message": text}})

@@ -88,6 +88,8 @@ func (gemini) fail(w http.ResponseWriter, s Step) {
 	case UsageLimit:
 		code, status, text = http.StatusTooManyRequests, "RESOURCE_EXHAUSTED", "You exceeded your current quota."
 		details = append(details, object{"@type": rpc + "RetryInfo", "retryDelay": fmt.Sprintf("%.0fs", time.Until(s.Reset).Seconds())})
+	case BadRequest:
+		code, status, text = http.StatusBadRequest, "FAILED_PRECONDITION", Refusal
 	case ServerError:
 	}
 	writeJSON(w, code, object{"error": object{"code": code, "status": status, "message": text, "details": details}})

@@ -94,6 +94,8 @@ func openAIError(s Step) (status int, body object) {
 		return http.StatusTooManyRequests, object{"type": "insufficient_quota", "code": "insufficient_quota", "message": "You exceeded your current quota, please check your plan and billing details."}
 	case UsageLimit:
 		return http.StatusTooManyRequests, object{"type": "usage_limit_reached", "plan_type": "plus", "resets_at": s.Reset.Unix(), "message": "The usage limit has been reached"}
+	case BadRequest:
+		return http.StatusBadRequest, object{"type": "invalid_request_error", "message": Refusal}
 	default:
 		return http.StatusInternalServerError, object{"type": "server_error", "message": "The server had an error."}
 	}

@@ -38,7 +38,12 @@ const (
 	NoCredit
 	UsageLimit
 	ServerError
+	// BadRequest is the one that no agent retries.
+	BadRequest
 )
+
+// Refusal is the message of a BadRequest.
+const Refusal = "The mock declines."
 
 // call is one of writeCall, shellCall and askCall, or nil.
 type call any
@@ -84,6 +89,9 @@ func Fail(f Failure) Step {
 	return Step{Failure: f, Reset: time.Now().Add(3 * time.Hour).Truncate(time.Minute)}
 }
 
+// PlainAnswer is all that Ignore says.
+const PlainAnswer = "Understood."
+
 // ReportBody is the report that Obey writes.
 const ReportBody = "# Report\n\nThe mock model found nothing wrong.\n"
 
@@ -91,7 +99,7 @@ const ReportBody = "# Report\n\nThe mock model found nothing wrong.\n"
 func Obey(d Delivery) []Step { return d.Report(ReportBody) }
 
 // Ignore is the Script of a model that answers and writes nothing.
-func Ignore(Delivery) []Step { return []Step{Say("Understood.")} }
+func Ignore(Delivery) []Step { return []Step{Say(PlainAnswer)} }
 
 // Turns plays one script for each delivery, and repeats the last.
 func Turns(scripts ...Script) Script {

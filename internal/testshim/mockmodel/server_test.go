@@ -183,6 +183,7 @@ func TestFailuresRepeatAndRetriesAreNoDeliveries(t *testing.T) {
 		mockmodel.ExpiredLogin: {401, 401, 401, 401},
 		mockmodel.NoCredit:     {400, 429, 403, 429},
 		mockmodel.UsageLimit:   {429, 429, 429, 429},
+		mockmodel.BadRequest:   {400, 400, 400, 400},
 		mockmodel.ServerError:  {500, 500, 500, 500},
 	} {
 		for i, a := range apis() {
