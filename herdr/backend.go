@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
@@ -59,6 +61,7 @@ type Backend struct {
 	opts      Options
 	log       *slog.Logger
 	processes proctree.Scanner
+	survey    singleflight.Group
 
 	life  context.Context
 	end   context.CancelFunc

@@ -85,7 +85,8 @@ func binaryFromEnv() string {
 func (b *Backend) binary() (string, error) {
 	path, err := launch.LookPath(b.opts.Binary, cmp.Or(os.Getenv("PATH"), launch.SystemPath))
 	if err != nil {
-		return "", fmt.Errorf("%w: %w; install herdr %s or later, or set %s", backend.ErrUnavailable, err, oldest, binaryVar)
+		// err is not wrapped: it would blame the caller's input.
+		return "", fmt.Errorf("%w: there is no program %q to run; install herdr %s or later, or set %s", backend.ErrUnavailable, b.opts.Binary, oldest, binaryVar)
 	}
 	return path, nil
 }

@@ -68,11 +68,20 @@ func (p *pane) place() place {
 
 // probe asks herdr for the pane, and follows it to a new id or a new server. If
 // the pane went with its server, the error matches both ErrGone and ErrLost.
-func (p *pane) probe(ctx context.Context) (place, error) {
+func (p *pane) probe(ctx context.Context) (place, error) { return p.probeBy(ctx, getAlone) }
+
+// A getter fetches a pane's present record.
+type getter func(ctx context.Context, at place) (paneInfo, error)
+
+func getAlone(ctx context.Context, at place) (paneInfo, error) {
+	return at.client.pane(ctx, at.pane.ID)
+}
+
+func (p *pane) probeBy(ctx context.Context, get getter) (place, error) {
 	last := p.place()
 	at := last
 	var err error
-	at.pane, err = at.client.pane(ctx, last.pane.ID)
+	at.pane, err = get(ctx, last)
 	if notUp(err) || errors.Is(err, backend.ErrGone) || (err == nil && at.pane.Terminal != last.pane.Terminal) {
 		at, err = p.program.locate(ctx)
 		if errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost) && identifySocket(last.socket) != last.run {

@@ -89,7 +89,7 @@ func TestUnusableHerdrIsNamedBeforeAnythingStarts(t *testing.T) {
 	} {
 		b := r.backend(herdr.Options{Binary: binary})
 		_, err := b.Open(r.ctx, r.spec("job", echo))
-		if !errors.Is(err, backend.ErrUnavailable) || !strings.Contains(err.Error(), says) {
+		if !errors.Is(err, backend.ErrUnavailable) || errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), says) {
 			t.Errorf("Open: %v, want unavailable and %q", err, says)
 		}
 		if says != "bad config" {
@@ -197,5 +197,14 @@ func TestDirectoryThatGoesMissingIsNeverSwappedForHome(t *testing.T) {
 	pane := must(r.b.Open(r.ctx, spec))(r)
 	if exit, text := must(pane.Wait(r.ctx))(r), must(pane.Snapshot(r.ctx))(r).Text(); exit == 0 || strings.Contains(text, "ran in") {
 		t.Errorf("the program ended with %v, showing %q", exit, text)
+	}
+}
+
+func TestProgramOnAServerThatWeStartedCanBeInterrupted(t *testing.T) {
+	r := installRig(t, fakeherdr.Options{}, herdr.Options{})
+	pane := r.open("job", "echo ready; exec cat")
+	r.ok(pane.Keys(r.ctx, "C-c"))
+	if exit := must(pane.Wait(r.ctx))(r); exit != 130 {
+		t.Errorf("Wait = %v, want 130", exit)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -97,9 +98,10 @@ func (w *watcher) run() {
 
 func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.Exit, error) {
 	var failing time.Time
+	get := getAlone
 	for delay := eager; ; delay *= 2 {
 		began := time.Now()
-		exit, over, err := w.look(ctx)
+		exit, over, err := w.look(ctx, get)
 		switch {
 		case over:
 			return exit, nil
@@ -118,9 +120,16 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 				return backend.ExitUnknown, fmt.Errorf("the herdr pane %s has been out of reach for %v: %w", w.pane.ref.Pane, w.pane.b.opts.LostAfter, err)
 			}
 		}
-		if delay = min(delay, w.pane.b.opts.Recheck); w.mirror == nil {
+		recheck := w.pane.b.opts.Recheck
+		if delay = min(delay, recheck); w.mirror == nil {
 			delay = min(delay, unwatched)
 		}
+		wait, next := delay, getAlone
+		if delay == recheck {
+			// Still panes wake together, to share one request.
+			wait, next = time.Until(time.Now().Truncate(recheck).Add(recheck)), w.pane.b.getTogether
+		}
+		get = getAlone
 		select {
 		case frame, ok := <-w.frames():
 			if delay = afterChange / 2; !w.take(frame, ok) {
@@ -128,16 +137,38 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 			}
 		case <-exited:
 			exited, delay = nil, eager
-		case <-time.After(delay):
+		case <-time.After(wait):
+			get = next
 		case <-ctx.Done():
 		}
 	}
 }
 
+// getTogether is a getter that joins any other's listing of all panes.
+func (b *Backend) getTogether(ctx context.Context, at place) (paneInfo, error) {
+	listing := b.survey.DoChan(fmt.Sprint(at.run), func() (panes any, err error) {
+		err = b.do(b.life, func(ctx context.Context) error {
+			panes, err = at.panes(ctx)
+			return err
+		})
+		return panes, err
+	})
+	select {
+	case result := <-listing:
+		panes, _ := result.Val.([]paneInfo)
+		if i := slices.IndexFunc(panes, func(p paneInfo) bool { return p.Terminal == at.pane.Terminal }); i >= 0 {
+			return panes[i], nil
+		}
+		return paneInfo{}, cmp.Or(result.Err, backend.ErrGone)
+	case <-ctx.Done():
+		return paneInfo{}, ctx.Err()
+	}
+}
+
 // look brings the screen up to date, and says whether it is the last.
-func (w *watcher) look(ctx context.Context) (exit backend.Exit, over bool, err error) {
+func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over bool, err error) {
 	p := w.pane
-	at, err := p.probe(ctx)
+	at, err := p.probeBy(ctx, get)
 	if err != nil && !closed(err) {
 		return 0, false, err
 	}

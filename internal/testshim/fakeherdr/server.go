@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 
 const (
 	maxRequest  = 1 << 20
+	threadStart = 100 * time.Microsecond
 	readSleep   = 100 * time.Millisecond
 	readTimeout = 5 * time.Second
 	saveEvery   = 5 * time.Second
@@ -46,7 +48,8 @@ func serve(config settings) error {
 	if conn, err := net.Dial("unix", config.socket()); err == nil {
 		return errors.Join(errors.New("herdr server is already running"), conn.Close())
 	}
-	ctx, quit := context.WithCancel(context.Background())
+	// Caught, a signal that was ignored when the server started is back to normal in its panes.
+	ctx, quit := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	defer quit()
 	s := &server{settings: config, quit: quit, pass: make(chan struct{}, 1), observers: map[*observer]struct{}{}}
 	s.resumed, s.aliases = sync.NewCond(&s.main), map[string]*pane{}
@@ -118,11 +121,12 @@ func (s *server) unlisten() {
 func readRequest(conn *net.UnixConn) (line []byte, ok bool) {
 	raw, err := conn.SyscallConn()
 	buffer := make([]byte, 16<<10)
-	for deadline := time.Now().Add(readTimeout); err == nil; {
+	sleep := threadStart // A client has the time that herdr takes to start a thread.
+	for deadline := time.Now().Add(readTimeout); err == nil; sleep = readSleep {
 		var n int
 		_ = raw.Control(func(fd uintptr) { n, err = syscall.Read(int(fd), buffer) })
 		if errors.Is(err, syscall.EAGAIN) && time.Now().Before(deadline) {
-			time.Sleep(readSleep)
+			time.Sleep(sleep)
 			err = nil
 			continue
 		}
