@@ -57,6 +57,9 @@ func (h *Host) attend(ctx context.Context, job Job, pin bool) (Result, error) {
 			return Result{}, err
 		}
 	}
+	if job.Again {
+		h.sweep(running) // the last attempt's agent may be here, in the same directory
+	}
 	var res worker.Result
 	if run, err := h.start(running, runID(flow), job.Task); err != nil {
 		res = worker.Failure(err)

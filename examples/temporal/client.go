@@ -18,8 +18,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// patience bounds a request that a host must serve, and is the time between a host's sweeps.
-const patience = 30 * time.Second
+// requestTimeout bounds a request that a host must serve.
+const requestTimeout = 30 * time.Second
 
 // readTasks reads a file of JSON objects, one a line.
 func readTasks(name string) ([]Task, error) {
@@ -116,7 +116,7 @@ func printStatus(ctx context.Context, c client.Client, id string, out *json.Enco
 }
 
 func query(ctx context.Context, c client.Client, id, name string, into any, args ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	value, err := c.QueryWorkflow(ctx, id, "", name, args...)
 	if err != nil {
@@ -126,7 +126,7 @@ func query(ctx context.Context, c client.Client, id, name string, into any, args
 }
 
 func update(ctx context.Context, c client.Client, flow workflow.Execution, name string, arg any) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	handle, err := c.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 		WorkflowID: flow.ID, RunID: flow.RunID, UpdateName: name, Args: []any{arg}, WaitForStage: client.WorkflowUpdateStageCompleted,

@@ -78,6 +78,18 @@ func TestABatchsNameIsUsedOnce(t *testing.T) {
 	f.must(f.client.TerminateWorkflow(f.ctx, f.name, "", "test"))
 }
 
+func TestAStateDirectoryKeepsItsNameAndItsServer(t *testing.T) {
+	dir := t.TempDir()
+	first, _ := identify(dir, "one/default")
+	again, _ := identify(dir, "one/default")
+	other, _ := identify(t.TempDir(), "one/default")
+	if first == "" || again != first || other == first {
+		t.Errorf("the names are %q, then %q, and elsewhere %q", first, again, other)
+	}
+	_, err := identify(dir, "one/staging")
+	wantError(t, err, "serves one/default, not one/staging")
+}
+
 func TestTheCoreModuleDoesNotDependOnTemporal(t *testing.T) {
 	const core = "../.."
 	list := exec.CommandContext(t.Context(), "go", "list", "-e", "-deps", "-test", "./...")

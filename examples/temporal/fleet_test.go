@@ -70,7 +70,7 @@ func TestFortyTasksSealOnTwoHosts(t *testing.T) {
 	a, b := f.machine(), f.machine()
 	var lines []any
 	for i := range 40 {
-		lines = append(lines, f.task(fmt.Sprint("t", i), says(fmt.Sprint("Done t", i))))
+		lines = append(lines, f.task(fmt.Sprint("t", i)))
 	}
 	out, err := f.do("batch", f.name, writeLines(t, lines...))
 	f.must(err)
@@ -156,6 +156,28 @@ func TestCancellingStopsAgentsAndKeepsFinishedResults(t *testing.T) {
 	f.expect(map[string]ending{"busy": {worker.Cancelled, "cancelled", a.name(), 1, 1}, "quick": sealedOnce(a)})
 	if alive(pid) {
 		t.Error("the agent outlived its workflow")
+	}
+}
+
+func TestCancellingEndsQueuedTasksToo(t *testing.T) {
+	f := newFleet(t)
+	a := f.machine()
+	var tasks []Task
+	for i := range 6 {
+		tasks = append(tasks, f.held(fmt.Sprint("t", i)))
+	}
+	f.submit(Patience{Heartbeat: time.Minute, Host: time.Hour}, tasks...)
+	f.until("the four slots are full", func() bool { return a.logged("msg=sent") == 4 })
+	_, err := f.do("cancel", f.name)
+	f.must(err)
+	results := f.results()
+	for _, task := range tasks {
+		if res := results[task.ID]; res.Outcome != worker.Cancelled {
+			t.Errorf("%s gave %+v", task.ID, res)
+		}
+	}
+	if n := a.logged("msg=started"); n != 4 {
+		t.Errorf("%d agents were started", n)
 	}
 }
 

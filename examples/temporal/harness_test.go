@@ -99,8 +99,12 @@ func (f *fleet) do(command string, rest ...string) (string, error) {
 	return out.String(), err
 }
 
-// task returns a task for a scripted agent. With no steps it reports at once.
+// task returns a task for a scripted agent. It works for a moment, then plays the steps, or just reports.
 func (f *fleet) task(id string, steps ...backendtest.Step) Task {
+	if steps == nil {
+		steps = append(steps, says("Done "+id))
+	}
+	steps = slices.Insert(steps, 0, backendtest.Step{Work: 200 * time.Millisecond})
 	return Task{
 		ID: id, Prompt: "Do " + id, Dir: f.dir, Agent: f.path("scripted.toml"),
 		Command: backendtest.Agent{Journal: f.journal(id), Default: steps}.Argv(),

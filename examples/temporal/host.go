@@ -22,6 +22,8 @@ import (
 	"github.com/panekit/panekit/tmux"
 )
 
+const sweepEvery = 30 * time.Second
+
 // A Host runs agents in tmux, and keeps their receipts and reports in one state directory.
 type Host struct {
 	// name is also that of the host's own task queue.
@@ -34,7 +36,7 @@ type Host struct {
 }
 
 // serve works for a queue until ctx ends, and then detaches from its agents.
-func serve(ctx context.Context, c client.Client, queue, stateDir string, slots int, log *slog.Logger) error {
+func serve(ctx context.Context, c client.Client, server, queue, stateDir string, slots int, log *slog.Logger) error {
 	h := &Host{client: c, log: log, detached: make(chan struct{}, 1)}
 	opts := worker.Options{StateDir: stateDir, Logger: log, Connect: connect}
 	var err error
@@ -45,7 +47,7 @@ func serve(ctx context.Context, c client.Client, queue, stateDir string, slots i
 	if stateDir, err = h.operator.Preflight(); err != nil {
 		return err
 	}
-	if h.name, err = hostName(stateDir); err != nil {
+	if h.name, err = identify(stateDir, server); err != nil {
 		return err
 	}
 	b, err := connect(backend.Address{Owner: h.name})
@@ -78,8 +80,6 @@ func serve(ctx context.Context, c client.Client, queue, stateDir string, slots i
 	shared.RegisterWorkflow(RunBatch)
 	shared.RegisterWorkflow(RunTask)
 
-	// An old agent must go first, as its task's next attempt may come to this very host.
-	h.sweep(ctx)
 	for _, p := range []poller.Worker{own, shared} {
 		if err := p.Start(); err != nil {
 			return err
@@ -88,15 +88,15 @@ func serve(ctx context.Context, c client.Client, queue, stateDir string, slots i
 	}
 	log.Info("serving", "host", h.name, "queue", queue)
 	for {
+		h.sweep(ctx)
 		select {
 		case <-ctx.Done():
 			return nil
 		case err := <-fatal:
 			return err
 		case <-h.detached:
-		case <-time.After(patience):
+		case <-time.After(sweepEvery):
 		}
-		h.sweep(ctx)
 	}
 }
 
@@ -104,22 +104,32 @@ func connect(at backend.Address) (backend.Backend, error) {
 	return tmux.New(tmux.Options{Owner: at.Owner, Socket: at.Socket})
 }
 
-// hostName returns the name that a state directory was given at its first use. A name
+// identify returns the name that a state directory was given at its first use. A name
 // chosen by hand could outlive the receipts, and its tasks would then start twice.
-func hostName(stateDir string) (string, error) {
+func identify(stateDir, server string) (string, error) {
+	// Another server would know none of the agents here, and a sweep would stop them all.
+	link := filepath.Join(stateDir, "fleet-server")
+	if first, err := remember(link, server); err != nil {
+		return "", err
+	} else if first != server {
+		return "", fmt.Errorf("this state directory serves %s, not %s; if the server has moved, remove %s", first, server, link)
+	}
 	machine, _ := os.Hostname() // it only helps people to find the host
-	link := filepath.Join(stateDir, "fleet-host")
-	// A link is made whole or not at all, and only once.
-	if err := os.Symlink(fmt.Sprintf("%.32s-%s", machine, worker.NewID()), link); err != nil && !errors.Is(err, fs.ErrExist) {
+	return remember(filepath.Join(stateDir, "fleet-host"), fmt.Sprintf("%.32s-%s", machine, worker.NewID()))
+}
+
+// remember returns the first text ever given for a path. It uses a link, which is made whole and only once.
+func remember(path, text string) (string, error) {
+	if err := os.Symlink(text, path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
-	return os.Readlink(link)
+	return os.Readlink(path)
 }
 
 const runPrefix = "temporal/"
 
 // runID returns panekit's id for the agent of one run of a workflow.
-func runID(flow workflow.Execution) string { return runPrefix + flow.ID + "@" + flow.RunID }
+func runID(flow workflow.Execution) string { return runPrefix + flow.RunID + "@" + flow.ID }
 
 func (h *Host) sweepSoon() {
 	select {
@@ -134,7 +144,7 @@ func (h *Host) sweep(ctx context.Context) {
 	receipts, err := h.operator.List()
 	for _, r := range receipts {
 		name, ours := strings.CutPrefix(r.ID, runPrefix)
-		if id, run, _ := strings.Cut(name, "@"); ours && r.Cleanup != worker.CleanupDone {
+		if run, id, _ := strings.Cut(name, "@"); ours && r.Cleanup != worker.CleanupDone {
 			err = errors.Join(err, h.stopIfClosed(ctx, workflow.Execution{ID: id, RunID: run}))
 		}
 	}

@@ -83,7 +83,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	out.SetEscapeHTML(false)
 	switch command {
 	case "worker":
-		return serve(ctx, c, *queue, stateDir, slots, log)
+		return serve(ctx, c, *address+"/"+*namespace, *queue, stateDir, slots, log)
 	case "batch":
 		if batch.Tasks, err = readTasks(args[1]); err != nil {
 			return err

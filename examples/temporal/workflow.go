@@ -28,6 +28,8 @@ type Job struct {
 	Patience Patience `json:"patience"`
 	// Inline is how large a report's body may be, as JSON, to go in the result.
 	Inline int `json:"inline"`
+	// Again says that there was an earlier attempt.
+	Again bool `json:"again,omitempty"`
 }
 
 // Status is what a task's workflow knows. With no Host the task is still queued.
@@ -57,7 +59,7 @@ func RunBatch(ctx workflow.Context, b Batch) ([]Result, error) {
 			ParentClosePolicy:   enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 			WaitForCancellation: true,
 		})
-		children = append(children, workflow.ExecuteChildWorkflow(ctx, RunTask, Job{t, b.Patience, inlineBytes / len(b.Tasks)}))
+		children = append(children, workflow.ExecuteChildWorkflow(ctx, RunTask, Job{Task: t, Patience: b.Patience, Inline: inlineBytes / len(b.Tasks)}))
 	}
 	results := make([]Result, len(children))
 	for i, child := range children {
@@ -80,6 +82,7 @@ func RunTask(ctx workflow.Context, job Job) (Result, error) {
 	if err := status.serve(ctx); err != nil {
 		return Result{}, err
 	}
+	job.Again = info.Attempt > 1
 	res, err := status.run(ctx, job)
 	if err != nil {
 		res = interrupted(ctx, err)
@@ -160,7 +163,7 @@ func (s *Status) checkAnswer(a Answer) error {
 
 func (s *Status) answer(ctx workflow.Context, a Answer) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: s.Host, ScheduleToCloseTimeout: patience, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		TaskQueue: s.Host, ScheduleToCloseTimeout: requestTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	return workflow.ExecuteActivity(ctx, (*Host).Answer, a).Get(ctx, nil)
 }
