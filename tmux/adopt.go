@@ -28,7 +28,7 @@ func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error
 		if err != nil {
 			return nil, err
 		}
-		seen := &occupant{first: d.pid}
+		seen := &occupant{first: d.pid, leader: proctree.Process{PID: d.pid}}
 		if !d.dead {
 			if err := seen.look(); err != nil {
 				return nil, fmt.Errorf("find its foreground program: %w", err)

@@ -70,7 +70,7 @@ func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pan
 	}
 	f.ref.Pane, f.ref.Adopted = d.pane, d.tag.Instance == ""
 	f.first, _ = proctree.Identify(d.pid)
-	f.skipping = true
+	f.tty, f.skipping = d.tty, true
 	if !f.ref.Adopted {
 		if l, err := launcher.Open(filepath.Join(h.files, d.tag.Instance)); err == nil {
 			f.launchedBy(l)

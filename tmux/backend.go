@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -31,7 +30,6 @@ type Backend struct {
 	connecting turn
 	found      *server
 	locking    turn
-	locked     atomic.Bool
 
 	// mu also guards the hub's tables. It is never held while taking a feed's.
 	mu  sync.Mutex
@@ -69,7 +67,10 @@ func (b *Backend) Address() backend.Address {
 // Preflight checks the binary, the socket's path and any server that is there.
 func (b *Backend) Preflight(ctx context.Context) error {
 	err := b.whileConnecting(ctx, func(ctx context.Context, s *server) error {
-		err := retryRebuff(ctx, b.opts.beat(), func() error { return s.vet(ctx) })
+		err := retryRebuff(ctx, b.opts.beat(), func() error {
+			_, err := s.vet(ctx)
+			return err
+		})
 		if errors.Is(err, errNoServer) {
 			return s.startable()
 		}

@@ -16,6 +16,13 @@ import (
 
 func TestMain(m *testing.M) {
 	backendtest.Main()
+	if len(os.Args) > 2 && os.Args[1] == helperFlag {
+		if err := runHelper(os.Args[2:]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	status := tmuxtest.Run(m)
 	if err := goleak.Find(); err != nil && status == 0 {
 		fmt.Fprintln(os.Stderr, err)

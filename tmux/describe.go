@@ -80,7 +80,7 @@ func (h *hub) tags(ctx context.Context, key string) ([]tag, error) {
 
 // A description is a pane as tmux sees it now.
 type description struct {
-	pane, window string
+	pane, window, tty string
 	// pid is the pane's first process.
 	pid       int
 	left, top int
@@ -93,7 +93,7 @@ type description struct {
 	sessions []string
 }
 
-const descriptionFormat = "#{pane_id} #{window_id} #{pane_pid} #{pane_left} #{pane_top} #{pane_width} #{pane_height} #{pane_dead}" +
+const descriptionFormat = "#{pane_id} #{window_id} :#{pane_tty} #{pane_pid} #{pane_left} #{pane_top} #{pane_width} #{pane_height} #{pane_dead}" +
 	"|#{pane_dead_status}|#{pane_dead_signal}|#{" + tagOption + "}|#{window_linked_sessions_list}"
 
 // describe returns a script whose second block describes pane. The first command
@@ -111,10 +111,11 @@ func described(blocks []control.Block, err error) (description, error) {
 
 func parseDescription(line string) (d description, err error) {
 	parts := strings.SplitN(line, "|", 5)
-	_, err = fmt.Sscan(parts[0], &d.pane, &d.window, &d.pid, &d.left, &d.top, &d.size.Cols, &d.size.Rows, &d.dead)
+	_, err = fmt.Sscan(parts[0], &d.pane, &d.window, &d.tty, &d.pid, &d.left, &d.top, &d.size.Cols, &d.size.Rows, &d.dead)
 	if err != nil || len(parts) < 5 {
 		return d, fmt.Errorf("tmux described a pane as %.100q, which panekit cannot read", line)
 	}
+	d.tty = d.tty[1:]
 	d.status, d.signal, d.tag, d.sessions = parts[1], parts[2], decodeTag(d.pane, parts[3]), strings.Split(parts[4], ",")
 	return d, nil
 }

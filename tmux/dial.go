@@ -7,14 +7,23 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/gofrs/flock"
+
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
 const hubPrefix = "panekit_hub_"
+
+// keeperScript runs in the hub's one window of its own, which stays current so that
+// no pane is told that it has the focus. It ends the hub once nobody holds the FIFO
+// $2 open, which outlasts no owner. destroy-unattached cannot do that: tmux then
+// frees the session under a client that is still leaving, and crashes.
+const keeperScript = `trap '' INT QUIT TSTP; command exec 3<>"$2" <"$2" 3>&- && read -r _; ` +
+	shareGate + `; rm -f "$2"; exec "$3" -N -S "$4" kill-session -t "=$5"`
 
 // dial attaches a control client to a new hub, and clears away what dead processes left.
 func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
@@ -23,7 +32,15 @@ func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
 		return nil, err
 	}
 	defer unlock()
-	err = s.vet(ctx)
+	defer b.gate(ctx, s, (*flock.Flock).TryLockContext)()
+	idleHubs, err := s.vet(ctx)
+	if len(idleHubs) > 0 {
+		// Their keepers would end them at any moment, and that may be as we connect.
+		for _, name := range idleHubs {
+			_, _ = s.run(ctx, "-N", "kill-session", "-t", "="+name)
+		}
+		_, err = s.vet(ctx)
+	}
 	fresh := errors.Is(err, errNoServer)
 	if fresh {
 		s.forget()
@@ -36,22 +53,11 @@ func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
 	}
 
 	h := newHub(b, s, hubPrefix+strings.ToLower(rand.Text()[:10]))
-	conn, err := control.Dial(ctx, s.command(context.WithoutCancel(ctx), s.hubArgs(h.name, fresh)...), b.opts.beat(), h)
-	if errors.Is(err, control.ErrBroken) {
-		err = fmt.Errorf("%w: attach to tmux at %s: %w: %w", backend.ErrUnavailable, s.socket, errRebuffed, err)
-	}
-	if err != nil {
+	if err := h.start(ctx, fresh); err != nil {
+		h.cutLifeline()
+		_ = os.Remove(s.files)
 		return nil, err
 	}
-	b.mu.Lock()
-	h.conn = conn
-	b.mu.Unlock()
-	blocks, err := conn.Do(ctx, new(control.Script).Add("display-message", "-p", "#{pid}.#{start_time}"))
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	h.instance = strings.Join(blocks[0], "")
 	if !fresh {
 		h.sweep(ctx)
 	}
@@ -59,80 +65,63 @@ func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
 	return h, nil
 }
 
-// hubArgs makes the hub's one window of its own, which stays current so that no
-// pane is told that it has the focus. With pause-after, a server whose client lags
-// drops the backlog and says so, where it would grow without limit.
-func (s *server) hubArgs(name string, fresh bool) []string {
-	args := []string{"-C"}
+func (h *hub) lifelinePath() string { return filepath.Join(h.files, h.name) }
+
+func (h *hub) cutLifeline() {
+	if h.lifeline != nil {
+		_ = h.lifeline.Close()
+	}
+	_ = os.Remove(h.lifelinePath())
+}
+
+func (h *hub) start(ctx context.Context, fresh bool) (err error) {
+	if err := statefile.MkdirAll(h.files); err != nil {
+		return err
+	}
+	if h.lifeline, err = statefile.Listen(h.lifelinePath()); err != nil {
+		return err
+	}
+	conn, err := control.Dial(ctx, control.Config{
+		Tmux:    h.command(context.WithoutCancel(ctx), h.args(fresh)...),
+		Beat:    h.b.opts.beat(),
+		Parting: []string{shareGate, h.files},
+	}, h)
+	if errors.Is(err, control.ErrBroken) {
+		err = fmt.Errorf("%w: attach to tmux at %s: %w: %w", backend.ErrUnavailable, h.socket, errRebuffed, err)
+	}
+	if err != nil {
+		return err
+	}
+	h.b.mu.Lock()
+	h.conn = conn
+	h.b.mu.Unlock()
+	blocks, err := conn.Do(ctx, new(control.Script).Add("display-message", "-p", "#{pid}.#{start_time}"))
+	if err != nil {
+		conn.Close()
+		return err
+	}
+	h.instance = strings.Join(blocks[0], "")
+	return nil
+}
+
+// args attaches with pause-after, so that a server whose client lags drops the
+// backlog and says so, where it would grow without limit.
+func (h *hub) args(fresh bool) []string {
+	args := []string{"-C", "-N"}
 	if fresh {
 		// The message log would replay our commands. Under the default window-size,
 		// a pane would start at the size of someone who is watching another.
-		args = append(args, "set-option", "-s", "message-limit", "0", ";", "set-option", "-gw", "window-size", "largest", ";")
-	} else {
-		args = append(args, "-N")
+		args = []string{"-C", "set-option", "-s", "message-limit", "0", ";", "set-option", "-gw", "window-size", "largest", ";"}
+	}
+	args = append(args, "new-session", "-E", "-s", h.name, "-n", "panekit", "-f", "pause-after=5", "--", "/bin/sh", "-c", keeperScript, "sh")
+	for _, word := range []string{h.files, h.lifelinePath(), h.binary, h.socket, h.name} {
+		// On a command line, a ";" at the end of a word would end the command.
+		if start, ok := strings.CutSuffix(word, ";"); ok {
+			word = start + `\;`
+		}
+		args = append(args, word)
 	}
 	return append(args,
-		"new-session", "-E", "-s", name, "-n", "panekit", "-f", "pause-after=5", "--",
-		"/bin/sh", "-c", "trap '' INT QUIT TSTP; while read -r _; do :; done",
-		";", "set-option", "-t", "="+name+":", "destroy-unattached", "on",
-		";", "set-option", "-t", "="+name+":", "detach-on-destroy", "on")
-}
-
-// forget removes the files of a server that has ended or is about to. It needs the lock.
-func (s *server) forget() {
-	_ = os.RemoveAll(s.files)
-	if s.private {
-		_ = os.Remove(s.socket)
-	}
-}
-
-// sweep removes each file and paste buffer whose pane or hub is gone; their names
-// start with its. It needs the lock, and returns the sessions, or nil if it failed.
-func (h *hub) sweep(ctx context.Context) (sessions []string) {
-	entries, _ := os.ReadDir(h.files)
-	blocks, err := h.conn.Do(ctx, new(control.Script).
-		Add("list-sessions", "-F", "#{session_name}").
-		Add("list-buffers", "-F", "#{buffer_name}", "-f", "#{m:"+hubPrefix+"*,#{buffer_name}}"))
-	if err != nil {
-		return nil
-	}
-	tags, err := h.tags(ctx, "")
-	if err != nil {
-		return nil
-	}
-	live := map[string]bool{}
-	for _, session := range blocks[0] {
-		live[session] = true
-	}
-	for _, t := range tags {
-		live[t.Instance] = true
-	}
-	stale := func(name string) bool {
-		holder, _, _ := strings.Cut(name, ".")
-		return !live[holder]
-	}
-	for _, entry := range entries {
-		if stale(entry.Name()) {
-			_ = os.RemoveAll(filepath.Join(h.files, entry.Name()))
-		}
-	}
-	for _, buffer := range blocks[1] {
-		if stale(buffer) {
-			h.tell("delete-buffer", "-b", buffer)
-		}
-	}
-	return blocks[0]
-}
-
-// leave tidies up before the client detaches. It needs the lock.
-func (h *hub) leave(ctx context.Context) {
-	sessions := h.sweep(ctx)
-	otherHub := func(name string) bool { return name != h.name && strings.HasPrefix(name, hubPrefix) }
-	switch {
-	case len(sessions) == 1:
-		// The server ends with our hub. With no socket, nobody finds it half gone.
-		h.forget()
-	case len(sessions) > 1 && !slices.ContainsFunc(sessions, otherHub):
-		_ = os.Remove(h.files)
-	}
+		";", "set-option", "-t", "="+h.name+":", "destroy-unattached", "off",
+		";", "set-option", "-t", "="+h.name+":", "detach-on-destroy", "on")
 }

@@ -22,3 +22,10 @@ func (b *Backend) FilesPath() (string, error) {
 	}
 	return s.files, nil
 }
+
+// Stalled reports whether b has noticed that its server is silent.
+func (b *Backend) Stalled() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.hub != nil && b.hub.conn.Stalled()
+}

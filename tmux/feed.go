@@ -22,6 +22,7 @@ type feed struct {
 	server string
 	// first is the pane's first process: the launcher, in one of ours.
 	first proctree.Process
+	tty   string
 	// launch is nil if panekit did not open the pane, or its files have been deleted.
 	launch *launcher.Launcher
 	stream *stream.Stream

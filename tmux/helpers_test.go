@@ -15,6 +15,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux"
@@ -189,3 +190,30 @@ func parallel(t *testing.T, each func(*testing.T, func(*testing.T, tmuxtest.Tmux
 func onAll(t *testing.T, test func(*testing.T, tmuxtest.Tmux)) { parallel(t, tmuxtest.Each, test) }
 
 func onReal(t *testing.T, test func(*testing.T, tmuxtest.Tmux)) { parallel(t, tmuxtest.EachReal, test) }
+
+// briefly bounds a call that cannot finish.
+func briefly(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func process(t testing.TB, pid int) proctree.Process { return must(proctree.Identify(pid))(t) }
+
+func program(t testing.TB, pane backend.Pane) proctree.Process {
+	return process(t, must(pane.Info(bound(t)))(t).PID)
+}
+
+// leftovers returns what b has in the runtime directory.
+func leftovers(t testing.TB, b *tmux.Backend) []string {
+	files := must(filepath.Glob(must(b.FilesPath())(t) + "*"))(t)
+	if b.Address().Socket == "" {
+		files = append(files, must(filepath.Glob(must(b.SocketPath())(t)))(t)...)
+	}
+	return files
+}
+
+// controlClients returns the ids of the processes that are attached in control mode.
+func controlClients(t testing.TB, server tmuxtest.Server) []string {
+	return strings.Fields(server.Run(t, "list-clients", "-F", "#{?client_control_mode,#{client_pid},}"))
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -19,6 +20,8 @@ type hub struct {
 	// instance tells this server from any other that has had its socket.
 	instance string
 	pastes   atomic.Uint64
+	// lifeline is held open for as long as the hub is wanted.
+	lifeline *statefile.Bell
 
 	// The rest is guarded by b.mu.
 	feeds map[string]*feed
@@ -114,6 +117,7 @@ func (h *hub) Beat() {
 
 // Ended implements [control.Events].
 func (h *hub) Ended(cause error) {
+	h.cutLifeline()
 	b := h.b
 	b.mu.Lock()
 	defer b.mu.Unlock()

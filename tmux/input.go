@@ -8,9 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -21,23 +24,19 @@ const keysPerCommand = 500
 // into a dead pane, would crash tmux before 3.4.
 const barred = "#{||:#{||:#{pane_dead},#{pane_input_off}},#{&&:#{pane_synchronized},#{!=:#{window_panes},1}}}"
 
+const refusal = "panekit-refuses-input"
+
 // A delivery is a script that types, and the index of its first command that does.
 type delivery struct {
 	script *control.Script
 	types  int
-	guard  int
 }
 
 // begin adds what precedes typing. In copy mode tmux would drop keys, and leave out
 // a paste's brackets. The guard names a command that does not exist, so that it
 // fails the line.
-func (d *delivery) begin(pane string, guarded bool) *control.Script {
-	d.guard = -1
-	if guarded {
-		d.guard = d.script.Len()
-		d.script.Add("if-shell", "-F", "-t", pane, barred, "panekit-refuses-input")
-	}
-	d.script.Add("copy-mode", "-q", "-t", pane)
+func (d *delivery) begin(pane string) *control.Script {
+	d.script.Add("if-shell", "-F", "-t", pane, barred, refusal).Add("copy-mode", "-q", "-t", pane)
 	d.types = d.script.Len()
 	return d.script
 }
@@ -52,8 +51,7 @@ func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
 	}
 	return p.send(ctx, invalid, len(keys), func(ctx context.Context, h *hub) (bool, error) {
 		d := delivery{script: new(control.Script)}
-		// A pane of ours on a private server has none of the guard's conditions.
-		d.begin(p.f.ref.Pane, !h.private || p.occupant != nil)
+		d.begin(p.f.ref.Pane)
 		for chunk := range slices.Chunk(names, keysPerCommand) {
 			d.script.Add(append([]string{"send-keys", "-t", p.f.ref.Pane, "--"}, chunk...)...)
 		}
@@ -63,7 +61,12 @@ func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
 
 func (p *pane) Paste(ctx context.Context, text string) error {
 	return p.send(ctx, backend.CheckText(text), len(text), func(ctx context.Context, h *hub) (bool, error) {
-		return p.paste(ctx, h, []byte(text), "-p")
+		data := []byte(text)
+		// A terminal that we cannot open is no reason to refuse.
+		if err := ptyproc.CheckLineMode(p.f.tty, data); errors.Is(err, ptyproc.ErrLineTooLong) {
+			return false, err
+		}
+		return p.paste(ctx, h, data, "-p")
 	})
 }
 
@@ -78,9 +81,6 @@ func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) 
 	buffer := h.name + "." + strconv.FormatUint(h.pastes.Add(1), 10)
 	file := filepath.Join(h.files, buffer)
 	defer os.Remove(file)
-	if err := statefile.MkdirAll(h.files); err != nil {
-		return false, err
-	}
 	if err := os.WriteFile(file, data, 0o600); err != nil {
 		return false, err
 	}
@@ -88,8 +88,8 @@ func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) 
 		flags = append(flags, "-S")
 	}
 	d := delivery{script: new(control.Script).Add("load-buffer", "-b", buffer, control.Literal(file))}
-	d.begin(p.f.ref.Pane, true).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
-	p.b.letAttach(ctx, h.server)
+	d.begin(p.f.ref.Pane).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
+	defer p.b.gate(ctx, h.server, (*flock.Flock).TryRLockContext)()
 	if sent, err = p.deliver(ctx, h, d); err != nil {
 		h.tell("delete-buffer", "-b", buffer)
 	}
@@ -140,14 +140,14 @@ func (p *pane) deliver(ctx context.Context, h *hub, d delivery) (sent bool, err 
 		return false, err
 	}
 	_, err = h.conn.Do(ctx, d.script)
-	refusal, refused := errors.AsType[*control.Refusal](err)
+	failure, refused := errors.AsType[*control.Refusal](err)
 	if !refused {
 		return !errors.Is(err, control.ErrUnsent), err
 	}
 	if p.refresh(ctx) == nil && p.over() != nil {
 		err = p.over()
-	} else if refusal.Index == d.guard {
+	} else if strings.Contains(failure.Message, refusal) {
 		err = errors.New("the pane is synchronised with others or has its input off; turn off synchronize-panes, or run select-pane -e")
 	}
-	return refusal.Index > d.types, err
+	return failure.Index > d.types, err
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/statefile"
@@ -44,10 +47,8 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 		}
 		return nil, err
 	}
-	b.locked.Store(true)
 	return func() {
 		_ = os.Remove(s.lockFile())
-		b.locked.Store(false)
 		_ = held.Unlock()
 		b.locking.give()
 	}, nil
@@ -63,11 +64,18 @@ func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), lo
 	return func() {}, false
 }
 
-// letAttach waits out another process's hold on the lock. From 3.4 a change to a
-// paste buffer is announced too, and so sets off the same crash.
-func (b *Backend) letAttach(ctx context.Context, s *server) {
-	if _, err := os.Stat(s.lockFile()); err == nil && !b.locked.Load() {
-		unlock, _ := b.lockBriefly(ctx, s)
-		unlock()
-	}
+// gate holds a second lock, on the directory of files, for what cannot wait on the
+// first and yet sets off that crash. A client that is connecting holds it alone. It is
+// shared by a paste, which tmux announces from 3.4, and by the shells that clear up
+// after a killed owner. Whoever cannot get it in time goes on without.
+func (b *Backend) gate(ctx context.Context, s *server, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (release func()) {
+	ctx, cancel := context.WithTimeout(ctx, b.opts.beat())
+	defer cancel()
+	// If the directory is missing, no other client is attached.
+	gate := flock.New(s.files, flock.SetFlag(os.O_RDONLY))
+	_, _ = take(gate, ctx, time.Millisecond)
+	return func() { _ = gate.Close() }
 }
+
+// shareGate is gate for a shell, with the directory in $1. macOS has no flock(1).
+const shareGate = `command exec 9<"$1" && flock -s -w 2 9`

@@ -199,7 +199,7 @@ func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 		o.tell("kill-pane", "-t", d.pane)
 	}
 	if err == nil {
-		f.ref.Pane, f.first = d.pane, first
+		f.ref.Pane, f.first, f.tty = d.pane, first, d.tty
 		o.add(f, cmp.Or(o.place.window, d.window))
 	}
 	o.b.mu.Unlock()

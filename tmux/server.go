@@ -158,34 +158,39 @@ func (s *server) startable() error {
 var errRebuffed = errors.New("the server turned the client away")
 
 // vet asks a running server, through a plain client, whether a control client can
-// safely attach. With another version that would hang without a word.
-func (s *server) vet(ctx context.Context) error {
+// safely attach: with another version that would hang without a word. It returns
+// the hubs that have no client.
+func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 	if err := s.listening(); err != nil {
-		return err
+		return nil, err
 	}
 	said, err := s.run(ctx, "-N", "display-message", "-p", "#{version}",
-		";", "show-options", "-gwv", "window-size", ";", "show-options", "-sv", "command-alias")
+		";", "show-options", "-gwv", "window-size", ";", "show-options", "-sv", "command-alias",
+		";", "list-sessions", "-F", "#{session_name}", "-f", "#{&&:#{m:"+hubPrefix+"*,#{session_name}},#{==:#{session_attached},0}}")
 	lines := append(strings.Split(said, "\n"), "")
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return err
+		return nil, err
 	case err != nil:
-		return fmt.Errorf("%w: %w (%w); if the one at %s is not version %s like %s, use the tmux that started it",
+		return nil, fmt.Errorf("%w: %w (%w); if the one at %s is not version %s like %s, use the tmux that started it",
 			backend.ErrUnavailable, errRebuffed, err, s.socket, s.version, s.binary)
 	case version(lines[0]) != s.version:
-		return fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
+		return nil, fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
 			backend.ErrUnavailable, s.socket, lines[0], s.binary, s.version)
 	case lines[1] == "manual" && s.version.atLeast(3, 3, "") && !s.version.atLeast(3, 7, ""):
-		return fmt.Errorf("%w: a new session would crash tmux %s at %s, whose global window-size is manual; set it for each window instead",
+		return nil, fmt.Errorf("%w: a new session would crash tmux %s at %s, whose global window-size is manual; set it for each window instead",
 			backend.ErrUnavailable, s.version, s.socket)
 	}
-	for _, alias := range lines[2:] {
-		if name, _, _ := strings.Cut(alias, "="); slices.Contains(commandsUsed(), name) {
-			return fmt.Errorf("%w: the tmux server at %s has a command-alias that replaces %s; give the alias another name",
+	for _, line := range lines[2:] {
+		switch name, _, isAlias := strings.Cut(line, "="); {
+		case isAlias && slices.Contains(commandsUsed(), name):
+			return nil, fmt.Errorf("%w: the tmux server at %s has a command-alias that replaces %s; give the alias another name",
 				backend.ErrUnavailable, s.socket, name)
+		case !isAlias && strings.HasPrefix(name, hubPrefix):
+			idleHubs = append(idleHubs, name)
 		}
 	}
-	return nil
+	return idleHubs, nil
 }
 
 func commandsUsed() []string {

@@ -50,6 +50,13 @@ func Install(dir string) (string, error) {
 	return binary, os.Symlink(self, binary)
 }
 
+// Is reports whether [Install] made binary.
+func Is(binary string) bool {
+	self, _ := os.Executable()
+	target, err := os.Readlink(binary)
+	return err == nil && target == self
+}
+
 // Main acts as tmux and exits, if the binary was run under that name.
 func Main() {
 	if filepath.Base(os.Args[0]) != name {

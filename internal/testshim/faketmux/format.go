@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -114,6 +115,8 @@ func (s *server) paneVariable(t target, name string) any {
 			return int(exit)
 		}
 		return nil
+	case "session_attached":
+		return slices.ContainsFunc(s.clients, func(c *client) bool { return c.session == t.session })
 	case "window_linked_sessions_list":
 		var names []string
 		for _, session := range s.sessionsOf(p.window) {

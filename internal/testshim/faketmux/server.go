@@ -134,12 +134,6 @@ func (s *server) step(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
-	for _, session := range slices.Clone(s.sessions) {
-		attached := slices.ContainsFunc(s.clients, func(c *client) bool { return c.session == session })
-		if !attached && s.option("destroy-unattached", session.options) == "on" {
-			s.killSession(session)
-		}
-	}
 	for _, n := range s.notices {
 		for _, c := range s.clients {
 			if slices.Contains(c.session.windows, n.window) {

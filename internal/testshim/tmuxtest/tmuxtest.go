@@ -39,7 +39,7 @@ type Tmux struct {
 
 // Run is m.Run in a TestMain. It lets the test binary serve as the fake, hides any
 // tmux that the tests run inside, and keeps private servers in a directory of its
-// own, where it ends those that are left.
+// own, where it ends those that are left. If PATH has no tmux, the fake is put there, for examples.
 func Run(m *testing.M) int {
 	faketmux.Main()
 	// A temporary directory of the usual kind can be too long for a socket.
@@ -52,9 +52,16 @@ func Run(m *testing.M) int {
 	_ = os.Setenv(runtimeVar, dir)
 	_ = os.Unsetenv("TMUX")
 	_ = os.Unsetenv("TMUX_PANE")
+	fake, err := faketmux.Install(dir)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tmuxtest:", err)
+		return 1
+	}
+	if _, err := exec.LookPath("tmux"); err != nil {
+		_ = os.Setenv("PATH", os.Getenv("PATH")+":"+dir)
+	}
 	defer func() {
 		sockets, _ := filepath.Glob(filepath.Join(dir, "tmux-*.sock"))
-		fake, _ := faketmux.Install(dir)
 		for _, socket := range sockets {
 			for _, binary := range append(realBinaries(), fake) {
 				_, _ = run(binary, "-N", "-S", socket, "kill-server")
@@ -102,7 +109,7 @@ func realBinaries() []string {
 	if list := os.Getenv("PANEKIT_TEST_TMUX"); list != "" {
 		return filepath.SplitList(list)
 	}
-	if path, err := exec.LookPath("tmux"); err == nil {
+	if path, err := exec.LookPath("tmux"); err == nil && !faketmux.Is(path) {
 		return []string{path}
 	}
 	return nil

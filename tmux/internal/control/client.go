@@ -7,11 +7,24 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/panekit/panekit/internal/proctree"
 )
 
 // quitGrace is how long a client gets to leave by itself. Killed halfway through
 // its greeting it could crash the server, but asked to leave a frozen server it never does.
 const quitGrace = 250 * time.Millisecond
+
+// A Config says how to attach.
+type Config struct {
+	// Tmux must attach with -C and the pause-after flag.
+	Tmux *exec.Cmd
+	// Beat is the pace at which the server is checked on. See [Beats].
+	Beat time.Duration
+	// Parting is a shell command with its $1, $2 and so on. If this process dies it
+	// runs before tmux can notice, and the client is ended after it.
+	Parting []string
+}
 
 // A client is a running "tmux -C" that cannot outlive this process.
 //
@@ -24,9 +37,19 @@ type client struct {
 	stderr        bytes.Buffer
 }
 
-func startClient(tmux *exec.Cmd) (*client, error) {
-	c := &client{tmux: tmux, minder: exec.Command("/bin/sh", "-c", "read -r _; kill 0")}
-	c.minder.Dir, c.minder.Env = "/", []string{}
+func startClient(config Config) (*client, error) {
+	theirIn, stdin, inErr := os.Pipe()
+	stdout, theirOut, outErr := os.Pipe()
+	for _, end := range []*os.File{theirIn, stdin, stdout, theirOut} {
+		defer end.Close()
+	}
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, err
+	}
+
+	script, args := "read -r _; "+config.Parting[0]+"; kill 0", config.Parting[1:]
+	c := &client{tmux: config.Tmux, minder: exec.Command("/bin/sh", append([]string{"-c", script, "sh"}, args...)...)}
+	c.minder.Dir, c.minder.Env, c.minder.ExtraFiles = c.tmux.Dir, c.tmux.Env, []*os.File{stdin, stdout}
 	c.minder.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := c.minder.StdinPipe(); err != nil {
 		return nil, err
@@ -34,19 +57,9 @@ func startClient(tmux *exec.Cmd) (*client, error) {
 	if err := c.minder.Start(); err != nil {
 		return nil, err
 	}
-	if err := c.startTmux(); err != nil {
-		c.killGroup()
-		return nil, err
-	}
-	return c, nil
-}
 
-func (c *client) startTmux() error {
-	theirIn, stdin, inErr := os.Pipe()
-	stdout, theirOut, outErr := os.Pipe()
-	defer theirIn.Close()
-	defer theirOut.Close()
-	c.stdin, c.stdout = stdin, stdout
+	c.stdin, inErr = proctree.NonBlocking(stdin)
+	c.stdout, outErr = proctree.NonBlocking(stdout)
 	err := errors.Join(inErr, outErr)
 	if err == nil {
 		c.tmux.Stdin, c.tmux.Stdout, c.tmux.Stderr = theirIn, theirOut, &c.stderr
@@ -55,27 +68,24 @@ func (c *client) startTmux() error {
 		err = c.tmux.Start()
 	}
 	if err != nil {
-		c.closePipes()
+		c.release()
+		return nil, err
 	}
-	return err
+	return c, nil
 }
 
-func (c *client) closePipes() {
+// release closes every copy of our ends of the pipes.
+func (c *client) release() {
 	_ = c.stdin.Close()
 	_ = c.stdout.Close()
+	_ = c.minder.Process.Kill()
+	_ = c.minder.Wait()
 }
 
 func (c *client) stop() {
 	_ = c.tmux.Process.Signal(syscall.SIGTERM)
-	c.closePipes()
+	c.release()
 	kill := time.AfterFunc(quitGrace, func() { _ = c.tmux.Process.Kill() })
+	defer kill.Stop()
 	_ = c.tmux.Wait()
-	kill.Stop()
-	c.killGroup()
-}
-
-// killGroup is safe because the group's id is the minder's, which is ours until reaped.
-func (c *client) killGroup() {
-	_ = syscall.Kill(-c.minder.Process.Pid, syscall.SIGKILL)
-	_ = c.minder.Wait()
 }

@@ -1,6 +1,6 @@
 // Package control speaks tmux's control mode over one lasting client.
 //
-//	conn, err := control.Dial(ctx, exec.Command("tmux", "-C", "new-session", "-f", "pause-after=5"), beat, events)
+//	conn, err := control.Dial(ctx, config, events)
 //	blocks, err := conn.Do(ctx, new(control.Script).Add("list-panes", "-a"))
 //
 // Requests are pipelined, so none waits for another's round trip, and the
@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,11 +68,10 @@ type Conn struct {
 	cause   error
 }
 
-// Dial starts tmux, which must attach with -C and the pause-after flag, and waits
-// until it has: a command sent sooner may run against another session.
-// Events may be called before Dial returns, and even if it fails.
-func Dial(ctx context.Context, tmux *exec.Cmd, beat time.Duration, events Events) (*Conn, error) {
-	client, err := startClient(tmux)
+// Dial starts the client and waits until it has attached: a command sent sooner may
+// run against another session. Events may be called before Dial returns, and even if it fails.
+func Dial(ctx context.Context, config Config, events Events) (*Conn, error) {
+	client, err := startClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +79,7 @@ func Dial(ctx context.Context, tmux *exec.Cmd, beat time.Duration, events Events
 	c.tasks.Go(c.read)
 	select {
 	case <-c.attached:
-		c.tasks.Go(func() { c.watch(beat) })
+		c.tasks.Go(func() { c.watch(config.Beat) })
 		return c, nil
 	case <-c.ended:
 		err = c.Err()
