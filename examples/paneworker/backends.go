@@ -66,7 +66,7 @@ func connect(at backend.Address) (backend.Backend, error) {
 func (c *cli) options() worker.Options { return worker.Options{StateDir: c.stateDir, Connect: connect} }
 
 // withWorker calls f with a worker on the backend at an address.
-func (c *cli) withWorker(at backend.Address, f func(*worker.Worker) error) error {
+func (c *cli) withWorker(at backend.Address, f func(backend.Backend, *worker.Worker) error) error {
 	b, err := connect(at)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c *cli) withWorker(at backend.Address, f func(*worker.Worker) error) error
 		return err
 	}
 	defer w.Close()
-	return f(w)
+	return f(b, w)
 }
 
 // place says where a task's pane goes, and refuses what its backend cannot do.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/worker"
 )
 
@@ -27,31 +29,19 @@ A task's keys are run's flags with _ for -, and prompt, command and args:
 
   {"id": "api", "agent": "claude", "dir": "api", "prompt": "Review the last commit", "timeout": "30m"}
 
-Flags give the defaults. A task with no id gets one from the file's path and its own text.
+Flags give the defaults, and paths start at the current directory.
+A task with no id gets one from the file's path and its own text.
 Stdout gets each task's id, outcome and report's path. The exit status is that of the first task not sealed.`,
 		Example: `  paneworker batch --parallel 8 --backend tmux tasks.jsonl
   paneworker batch --agent demo --retry tasks.jsonl`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args, defaults.Command = args[:dash], args[dash:]
+			switch args, defaults.Command = cutCommand(cmd, args); {
+			case len(args) != 1:
+				return usage("batch takes one file of tasks, or - for stdin")
+			case parallel < 1:
+				return usage("--parallel must be 1 or more")
 			}
-			if len(args) != 1 || parallel < 1 {
-				return usage("batch takes one file, and a --parallel of 1 or more")
-			}
-			ctx, file := cmd.Context(), args[0]
-			at, err := host.address(ctx, "batch-"+fingerprint(file))
-			if err != nil {
-				return err
-			}
-			return c.withWorker(at, func(w *worker.Worker) error {
-				tasks, err := readBatch(file, defaults, func(t *worker.Task) error {
-					return cmp.Or(host.place(t, at), w.Check(*t), findProgram(t))
-				})
-				if err != nil {
-					return err
-				}
-				return c.batch(ctx, w, tasks, parallel)
-			})
+			return c.batch(cmd.Context(), args[0], defaults, &host, parallel)
 		},
 	}
 	cmd.Flags().IntVar(&parallel, "parallel", 4, "run `N` tasks at once")
@@ -60,39 +50,72 @@ Stdout gets each task's id, outcome and report's path. The exit status is that o
 	return cmd
 }
 
-func (c *cli) batch(ctx context.Context, w *worker.Worker, tasks []worker.Task, parallel int) error {
+func (c *cli) batch(ctx context.Context, file string, defaults taskSpec, host *hosting, parallel int) error {
+	at, err := host.address(ctx, "batch-"+fingerprint(truePath(file)))
+	if err != nil {
+		return err
+	}
+	return c.withWorker(at, func(b backend.Backend, w *worker.Worker) error {
+		tasks, err := unlessInterrupted(ctx, func() ([]worker.Task, error) {
+			return readBatch(file, defaults, func(t *worker.Task) error {
+				if err := cmp.Or(host.place(t, at), w.Check(*t)); err != nil {
+					return err
+				}
+				return findProgram(t)
+			})
+		})
+		if err == nil && slices.ContainsFunc(tasks, func(t worker.Task) bool { return !t.Headless }) {
+			err = b.Preflight(ctx) // to say it once, and not for each task
+		}
+		if err != nil {
+			return err
+		}
+		return c.summarise(ctx, c.runAll(ctx, w, tasks, parallel))
+	})
+}
+
+// runAll returns each task's row, once all have ended.
+func (c *cli) runAll(ctx context.Context, w *worker.Worker, tasks []worker.Task, parallel int) []row {
 	ids := make([]string, len(tasks))
 	for i, t := range tasks {
 		ids[i] = t.ID
 	}
 	board := c.newBoard(ids, true)
-	codes, paths := make([]exitCode, len(tasks)), make([]string, len(tasks))
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for i, t := range tasks {
 		group.Go(func() error {
-			var res worker.Result
-			if err := context.Cause(ctx); err != nil {
-				res = failure(err) // it was never started, so nothing is stored or shown
-			} else if run, err := w.Start(ctx, t); err != nil {
-				res = failure(err)
-				board.show(i, worker.Event{Type: worker.EventResult, Time: time.Now(), ID: t.ID, Result: &res})
-			} else if res = board.follow(i, run); res.Report != nil {
-				paths[i] = res.Report.Path
+			if ctx.Err() == nil {
+				board.run(ctx, i, w, t)
 			}
-			codes[i] = exitCodeOf(res)
-			return nil
+			return nil // one task's failure is no other's
 		})
 	}
-	_ = group.Wait() // one task's failure is no other's
+	_ = group.Wait()
 	board.close()
-	if !c.json {
-		var cells [][]string
-		for i, r := range board.rows {
-			cells = append(cells, []string{r.id, r.state, r.elapsed(time.Now()), paths[i]})
+	return board.rows
+}
+
+func (c *cli) summarise(ctx context.Context, rows []row) error {
+	var code exitCode
+	var cells [][]string
+	for _, r := range rows {
+		if r.began.IsZero() {
+			r.state, r.code = "not started", exitCancelled
 		}
-		fmt.Print(columns(cells))
+		code, cells = cmp.Or(code, r.code), append(cells, []string{r.id, r.state, r.elapsed(time.Now()), r.path})
 	}
-	fmt.Fprintln(os.Stderr, totals(board.rows))
-	return cmp.Or(codes...)
+	if code != 0 && ctx.Err() != nil {
+		code = exitCancelled
+	}
+	if !c.json {
+		if err := c.print(nil, columns(cells)); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(os.Stderr, totals(rows))
+	if slices.ContainsFunc(rows, func(r row) bool { return r.standing() == failed }) {
+		fmt.Fprintln(os.Stderr, "A task that has failed or was cancelled runs again only with --retry.")
+	}
+	return code
 }

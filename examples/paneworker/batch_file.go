@@ -4,16 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 )
 
@@ -27,63 +24,73 @@ func readBatch(name string, defaults taskSpec, check func(*worker.Task) error) (
 		return nil, err
 	}
 	defer f.Close()
+	b := batchReader{file: truePath(name), defaults: defaults, profiles: profiles{}, lineOf: map[string]int{}, copies: map[string]int{}}
 	var tasks []worker.Task
-	profiles, lineOf, copies := map[string]*agent.Profile{}, map[string]int{}, map[string]int{}
 	lines, number := bufio.NewScanner(decoded(f)), 1
 	lines.Buffer(nil, maxRow)
 	for ; lines.Scan(); number++ {
-		text := bytes.TrimSpace(lines.Bytes())
+		// Files that were joined with cat have a byte order mark each.
+		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if len(text) == 0 {
 			continue
 		}
-		t, err := parseRow(text, defaults, profiles)
-		if err == nil && t.ID == "" {
-			// Its place in the file is left out, so that adding a row does not run the others again.
-			dir, _ := filepath.Abs(t.Dir)
-			t.ID = fingerprint(name, t.Agent.Name, dir, t.Prompt, t.Model, t.Effort, t.Resume, t.Permission)
-			if copies[t.ID]++; copies[t.ID] > 1 {
-				t.ID = fmt.Sprint(t.ID, "-", copies[t.ID])
-			}
-		}
-		if first, taken := lineOf[t.ID]; taken && err == nil {
-			err = fmt.Errorf("the id %q is on line %d too", t.ID, first)
-		}
+		t, err := b.task(text, number)
 		if err == nil {
 			err = check(&t)
 		}
 		if err != nil {
-			return nil, usage("%s line %d: %w", name, number, err)
+			return nil, usage("%s line %d: %w", f.Name(), number, err)
 		}
-		tasks, lineOf[t.ID] = append(tasks, t), number
+		tasks = append(tasks, t)
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, usage("%s line %d: longer than the limit of %d bytes", name, number, maxRow)
+		return nil, usage("%s line %d: longer than the limit of %d MiB", f.Name(), number, maxRow>>20)
 	case err != nil:
-		return nil, usage("%w", err)
+		return nil, usageError{err}
 	case len(tasks) == 0:
-		return nil, usage("%s holds no task", name)
+		return nil, usage("%s holds no task", f.Name())
 	}
 	return tasks, nil
 }
 
-func parseRow(text []byte, spec taskSpec, profiles map[string]*agent.Profile) (worker.Task, error) {
-	switch {
-	case !utf8.Valid(text):
-		return worker.Task{}, errors.New("the text is not UTF-8; save it as UTF-8")
-	case text[0] != '{':
-		return worker.Task{}, errors.New("each line must be one JSON object")
-	}
-	spec.Command = slices.Clone(spec.Command) // decoding would write over the default
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&spec); err != nil {
+// A batchReader turns one file's rows into tasks with ids of their own.
+type batchReader struct {
+	file     string
+	defaults taskSpec
+	profiles profiles
+	// lineOf has the line of each id, and copies counts the rows with each fingerprint.
+	lineOf, copies map[string]int
+}
+
+func (b *batchReader) task(text []byte, line int) (worker.Task, error) {
+	spec, err := parseRow(text, b.defaults)
+	if err != nil {
 		return worker.Task{}, err
 	}
-	if decoder.InputOffset() < int64(len(text)) {
-		return worker.Task{}, errors.New("text follows the object; each line must be one JSON object")
+	t, err := spec.task(b.profiles)
+	if err != nil {
+		return t, err
 	}
-	return spec.task(profiles)
+	if t.ID == "" {
+		// What is to be done counts. The row's place and its timeouts do not, so that changing them runs nothing again.
+		ownEnv := spec.Env[len(b.defaults.Env):]
+		t.ID = fingerprint(b.file, t.Agent.Name, truePath(t.Dir), promptText(t.Prompt),
+			t.Command, t.Args, ownEnv, t.Model, t.Effort, t.Resume, t.Permission)
+		if b.copies[t.ID]++; b.copies[t.ID] > 1 {
+			t.ID = fmt.Sprint(t.ID, "-", b.copies[t.ID])
+		}
+	}
+	if first, taken := b.lineOf[t.ID]; taken {
+		return t, fmt.Errorf("the id %q is on line %d too", t.ID, first)
+	}
+	b.lineOf[t.ID] = line
+	return t, nil
+}
+
+// promptText is the same however an editor ends the prompt's lines.
+func promptText(prompt string) string {
+	return strings.TrimRight(strings.ReplaceAll(prompt, "\r\n", "\n"), "\n")
 }
 
 // findProgram refuses a missing agent before any task has started.
@@ -96,8 +103,16 @@ func findProgram(t *worker.Task) error {
 	return err
 }
 
-// fingerprint returns a short name for a file, and for whatever else is given.
-func fingerprint(file string, more ...any) string {
-	abs, _ := filepath.Abs(file) // without a working directory, opening it fails too
-	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q %q", abs, more)))
+// truePath returns the one name that a file has, however it was reached. A pipe keeps the name it was given.
+func truePath(path string) string {
+	abs, _ := filepath.Abs(path) // without a working directory, opening it fails too
+	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
+		return resolved
+	}
+	return abs
+}
+
+// fingerprint returns a short name for some strings and lists of them.
+func fingerprint(parts ...any) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

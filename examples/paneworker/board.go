@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -11,7 +13,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 )
 
@@ -30,14 +31,19 @@ type board struct {
 
 	mu   sync.Mutex
 	rows []row
-	// drawn is how many lines of the table are on the terminal.
-	drawn int
+	// table is what is on the terminal below the cursor.
+	table string
+	// asked is what has been printed since the oldest open question, which the table leaves room for.
+	asked []string
 }
 
 func (c *cli) newBoard(ids []string, batch bool) *board {
 	b := &board{cli: c, batch: batch, live: !c.json && isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb", stop: make(chan struct{})}
 	for _, id := range ids {
 		b.rows = append(b.rows, row{id: oneLine(id), state: "queued"})
+	}
+	if !batch {
+		b.rows[0].state = "starting"
 	}
 	if b.live {
 		b.ticking.Go(func() {
@@ -62,6 +68,37 @@ func (b *board) close() {
 	b.ticking.Wait()
 	b.draw("", false)
 }
+
+// run starts the task of row i, shows its events, and returns its result.
+func (b *board) run(ctx context.Context, i int, w *worker.Worker, task worker.Task) worker.Result {
+	running, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer end(nil)
+	defer context.AfterFunc(ctx, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if cause := context.Cause(ctx); errors.Is(cause, worker.ErrDetach) && b.rows[i].mortal {
+			end(mortalError{})
+		} else {
+			end(cause)
+		}
+	})()
+	run, err := w.Start(running, task)
+	if err != nil {
+		res := failure(task.ID, err)
+		b.show(i, resultEvent(res))
+		return res
+	}
+	return b.follow(i, run)
+}
+
+// A mortalError stops a run that was asked to detach, and would only die with us.
+type mortalError struct{}
+
+func (mortalError) Error() string {
+	return "stopped, as only an agent in tmux or herdr can be left running"
+}
+
+func (mortalError) Unwrap() error { return context.Canceled }
 
 // follow shows the events of the run in row i, and returns its result.
 func (b *board) follow(i int, run *worker.Run) worker.Result {
@@ -88,68 +125,47 @@ func (b *board) show(i int, e worker.Event) {
 	}
 }
 
-// describe words an event. A lasting one is printed even where a table or JSON shows the rest.
-func (b *board) describe(e worker.Event) (text string, lasting bool) {
-	switch e.Type {
-	case worker.EventStarted, worker.EventReattached:
-		if len(e.Watch) == 0 {
-			return string(e.Type), false
-		}
-		return fmt.Sprintf("%s; to watch: %s", e.Type, shellLine(e.Watch...)), !b.batch
-	case worker.EventWaiting:
-		return "another process holds this run; waiting for it", false
-	case worker.EventState:
-		return fmt.Sprintf("%s (by %s)", e.State, e.Evidence), false
-	case worker.EventDialog:
-		return fmt.Sprintf("answering the %s dialog", oneLine(string(e.Question.Kind))), false
-	case worker.EventBlocked:
-		return b.cli.describeQuestion(e.ID, e.Question), true
-	case worker.EventUnblocked:
-		return "question " + e.Question.ID + " has gone", !b.cli.json
-	case worker.EventWarning:
-		return "warning: " + oneLine(e.Message), !b.cli.json
-	case worker.EventResult:
-		if e.Error != nil {
-			return fmt.Sprintf("%s: %s", e.Outcome, oneLine(e.Error.Message)), !b.cli.json
-		}
-		return "", false
+// draw prints text above the live table, and then the table again if asked. The cursor
+// rests at the table's top, which stays true however a resized terminal wraps its lines.
+func (b *board) draw(text string, withTable bool) {
+	if !b.live {
+		_, _ = os.Stderr.WriteString(text)
+		return
 	}
-	return string(e.Type) + " " + oneLine(e.Message), false
+	table := ""
+	if withTable {
+		table = b.layOut(text)
+	}
+	if text == "" && table == b.table {
+		return
+	}
+	// Erasing from the top left corner would make tmux copy the screen to its history.
+	const erase = "\r " + ansi.EraseScreenBelow + "\r"
+	if b.table = table; strings.Contains(table, "\n") {
+		table += ansi.CursorUp(strings.Count(table, "\n"))
+	}
+	_, _ = os.Stderr.WriteString(ansi.SetModeSynchronizedOutput + erase + text + table + "\r" + ansi.ResetModeSynchronizedOutput)
 }
 
-func (c *cli) describeQuestion(id string, q *agent.Question) string {
-	lines := []string{fmt.Sprintf("blocked on question %s (%s):", q.ID, oneLine(string(q.Kind))), indent(q.Text)}
-	if q.Reason != "" {
-		lines = append(lines, "  Not answered, because "+oneLine(q.Reason)+".")
+// layOut returns the table that fits the terminal once text has been printed.
+func (b *board) layOut(text string) string {
+	cols, height, err := term.GetSize(int(os.Stderr.Fd()))
+	if err != nil || cols == 0 {
+		cols, height = 80, 24
 	}
-	switch {
-	case q.Kind == agent.KindDraft:
-		return strings.Join(lines, "\n")
-	case len(q.Options) == 0:
-		return strings.Join(append(lines, "  To press keys:", "    "+c.commandLine("answer", id, q.ID, "Escape")), "\n")
+	if !slices.ContainsFunc(b.rows, func(r row) bool { return r.question != nil }) {
+		b.asked = nil
+	} else if len(b.asked) < height {
+		b.asked = slices.AppendSeq(b.asked, strings.Lines(text))
 	}
-	lines = append(lines, "  To answer, run one of:")
-	for _, option := range q.Options {
-		lines = append(lines, "    "+c.commandLine("answer", id, q.ID, option))
+	const least = 5
+	room := height - 1
+	for _, line := range b.asked {
+		room -= strings.Count(ansi.Hardwrap(line, cols, true), "\n")
 	}
-	return strings.Join(lines, "\n")
-}
-
-// draw prints text above the live table, and then the table again if asked.
-func (b *board) draw(text string, table bool) {
-	if b.drawn > 0 {
-		text = ansi.CursorPreviousLine(b.drawn) + ansi.EraseScreenBelow + text
+	table := strings.Join(tabulate(b.rows, b.batch, cols-1, max(room, min(least, height-1)), time.Now()), "\n")
+	if b.batch {
+		return "\n" + table // a row for the cursor, and for an echoed ^C
 	}
-	b.drawn = 0
-	if b.live && table {
-		cols, height, err := term.GetSize(int(os.Stderr.Fd()))
-		if err != nil || cols == 0 {
-			cols, height = 80, 24
-		}
-		for _, line := range tabulate(b.rows, b.batch, cols-1, height-1, time.Now()) {
-			text += line + "\n"
-			b.drawn++
-		}
-	}
-	_, _ = os.Stderr.WriteString(text)
+	return table
 }

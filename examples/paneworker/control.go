@@ -9,35 +9,43 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/worker"
 )
 
 func (c *cli) sendCommand() *cobra.Command {
 	var file string
 	var interrupt bool
-	cmd := c.promptly(&cobra.Command{
+	cmd := c.onRun(&cobra.Command{
 		Use:   "send ID [MESSAGE]",
 		Short: "Send a run's agent a message",
 		Long: `Send a run's agent a message. One that cannot be taken now is queued, and arrives
 once, in order, when the agent is free. The report is not sealed while a message waits.`,
 		Example: "  paneworker send review \"Look at the tests too\"\n  paneworker send review --interrupt \"Stop, and report what you have\"",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    takes(1, 2),
 	}, func(ctx context.Context, run target, args []string) (err error) {
 		text := strings.Join(args, "")
 		if (file == "") == (len(args) == 0) {
 			return usage("give a message, or --prompt-file")
 		}
 		if file != "" {
-			if text, err = readText(file, maxText); err != nil {
+			if text, err = unlessInterrupted(ctx, func() (string, error) { return readText(file, maxText) }); err != nil {
 				return err
 			}
 		}
-		if interrupt {
-			if err := run.Interrupt(ctx, run.ID); err != nil {
-				return err
-			}
+		if strings.TrimSpace(text) == "" { // found before an interrupt, which cannot be taken back
+			return usage("the message is empty")
 		}
-		delivery, err := run.Send(ctx, run.ID, text)
+		var delivery worker.Delivery
+		err = patiently(ctx, func(ctx context.Context) (err error) {
+			if err = backend.CheckText(text); err == nil && interrupt {
+				err = run.Interrupt(ctx, run.ID)
+			}
+			if err == nil {
+				delivery, err = run.Send(ctx, run.ID, text)
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
@@ -62,7 +70,7 @@ func (c *cli) answerCommand() *cobra.Command {
 OPTION is a label, the start of just one label, or a number from 1. Escape dismisses
 any question. One with no options takes key names, such as "y Enter".`,
 		Example: "  paneworker answer review q3-5be0c1 Yes",
-		Args:    cobra.ExactArgs(3),
+		Args:    takes(3, 3),
 	}, func(ctx context.Context, run target, args []string) error {
 		if err := run.Answer(ctx, run.ID, args[0], args[1]); err != nil {
 			return err
@@ -83,7 +91,13 @@ the run, wait does. Interrupting wait leaves the agent running.`,
 		if err != nil {
 			return err
 		}
-		return c.follow(following)
+		board := c.newBoard([]string{run.ID}, false)
+		if run.Held && run.Question != nil { // its events go to the process that holds it
+			board.show(0, worker.Event{Type: worker.EventBlocked, Time: time.Now(), ID: run.ID, Question: run.Question})
+		}
+		res := board.follow(0, following)
+		board.close()
+		return c.finish(ctx, res, run.Result == nil)
 	})
 }
 
@@ -103,28 +117,27 @@ func (c *cli) stopCommand() *cobra.Command {
 }
 
 func (c *cli) gcCommand() *cobra.Command {
-	var olderThan time.Duration
+	var olderThan duration
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Clear up after crashed and finished runs",
 		Long: `Clear up after runs that no process supervises: finish those whose agent has gone or
 whose deadline has passed, end their strays, and retry failed closes. Live agents are
 left alone. Sealed reports are removed only with --older-than.`,
-		Example: "  paneworker gc\n  paneworker gc --older-than 720h",
-		Args:    cobra.NoArgs,
+		Example: "  paneworker gc\n  paneworker gc --older-than 30d",
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("older-than") && olderThan < 0 {
-				return usage("--older-than is negative")
-			} else if cmd.Flags().Changed("older-than") {
-				olderThan = max(olderThan, 1)
+			var age time.Duration
+			if cmd.Flags().Changed("older-than") {
+				age = olderThan.atOnceIfZero()
 			}
 			return c.withOperator(func(o *worker.Operator) error {
-				done, err := o.GC(cmd.Context(), olderThan)
+				done, err := o.GC(cmd.Context(), age)
 				done.Cleaned, done.Removed = append([]string{}, done.Cleaned...), append([]string{}, done.Removed...)
 				return cmp.Or(c.print(done, fmt.Sprintf("%d cleaned up, %d removed\n", len(done.Cleaned), len(done.Removed))), err)
 			})
 		},
 	}
-	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "also remove the runs that finished longer ago than this, with their reports")
+	cmd.Flags().Var(&olderThan, "older-than", "also remove the runs that finished longer ago than this, with their reports")
 	return cmd
 }

@@ -175,8 +175,8 @@ func (d *demo) draw() {
 		rows = append(rows, wrap(entry), "")
 	}
 	draft, footer := string(d.draft), "  ready"
-	if len(d.draft) > cols-4 || strings.Contains(draft, "\n") {
-		draft = fmt.Sprintf("[Pasted %d characters]", len(d.draft))
+	if ansi.StringWidth("❯ "+draft) > cols-4 || strings.Contains(draft, "\n") {
+		draft = "[Pasted text]"
 	}
 	if d.interrupt != nil {
 		footer = fmt.Sprintf("  working %c  esc to interrupt", []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")[d.spin%10])

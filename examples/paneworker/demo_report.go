@@ -42,14 +42,20 @@ func (t tally) plus(size int64) tally { return tally{t.files + 1, t.bytes + size
 func describeDir(ctx context.Context, dir string) (string, error) {
 	const maxFiles, maxRows = 100_000, 50
 	var total tally
+	unread := 0
 	entries, types := map[string]tally{}, map[string]tally{}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	root := strings.TrimSuffix(dir, "/") + "/" // the slash follows a symbolic link
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		path = strings.TrimPrefix(path, root)
 		switch {
-		case err != nil && path == ".":
+		case err != nil && path == "":
 			return err
 		case total.files == maxFiles:
 			return fs.SkipAll
-		case err != nil, entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
+		case err != nil:
+			unread++
+			return fs.SkipDir
+		case entry.IsDir() && path != "" && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
 		}
 		if info, err := entry.Info(); err == nil && !entry.IsDir() {
@@ -65,6 +71,9 @@ func describeDir(ctx context.Context, dir string) (string, error) {
 	fmt.Fprintf(&b, "# %s\n\nFiles: %d. Bytes: %d. Hidden folders are left out.\n", oneLine(filepath.Base(dir)), total.files, total.bytes)
 	if total.files == maxFiles {
 		b.WriteString("There are more: the count stopped there.\n")
+	}
+	if unread > 0 {
+		fmt.Fprintf(&b, "Folders that could not be read: %d.\n", unread)
 	}
 	table := func(heading string, tallies map[string]tally) {
 		names := slices.SortedFunc(maps.Keys(tallies), func(a, b string) int {

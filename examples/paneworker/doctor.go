@@ -28,13 +28,13 @@ func (c *cli) doctorCommand() *cobra.Command {
 		Short:   "Say what is installed, what is wrong, and how to mend it",
 		Long:    "Say what is installed, what is wrong, and how to mend it. It starts no agent, and exits with 1 if there is a problem.",
 		Example: "  paneworker doctor",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var code exitCode
 			var rows [][]string
 			for _, f := range slices.Concat(checkBackends(cmd.Context()), checkAgents(), c.checkState()) {
 				if f.Status == "problem" {
-					code = 1
+					code = exitError
 				}
 				if rows = append(rows, []string{f.Status, f.Check, f.Detail}); f.Fix != "" {
 					rows = append(rows, []string{"", "", "→ " + f.Fix})
@@ -44,7 +44,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 				}
 			}
 			if !c.json {
-				fmt.Print(columns(rows))
+				return cmp.Or[error](c.print(nil, columns(rows)), code)
 			}
 			return code
 		},
@@ -65,7 +65,7 @@ func checkBackends(ctx context.Context) (found []finding) {
 		case missing != nil && name != "subprocess":
 			found = append(found, finding{name, "absent", "not on PATH", "install it, if you want --backend " + name})
 		default:
-			found = append(found, finding{name, "problem", err.Error(), ""})
+			found = append(found, finding{name, "problem", err.Error(), "mend that, or use another --backend"})
 		}
 	}
 	return found
@@ -75,7 +75,7 @@ func checkAgents() (found []finding) {
 	packages := map[string]string{
 		"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "gemini": "@google/gemini-cli", "opencode": "opencode-ai",
 	}
-	for _, name := range builtinAgents {
+	for _, name := range realAgents() {
 		if path, err := exec.LookPath(name); err == nil {
 			found = append(found, finding{name, "ok", path, ""})
 		} else {
@@ -93,7 +93,7 @@ func (c *cli) checkState() (found []finding) {
 			return err
 		}
 		receipts, err := o.List()
-		found = append(found, finding{check, "ok", fmt.Sprintf("%s holds %d runs", dir, len(receipts)), ""})
+		found = append(found, finding{check, "ok", fmt.Sprintf("%s (runs: %d)", dir, len(receipts)), ""})
 		if err != nil {
 			found = append(found, finding{check, "problem", err.Error(), "upgrade paneworker for a newer file; move a corrupt run's folder away"})
 		}
@@ -102,7 +102,7 @@ func (c *cli) checkState() (found []finding) {
 			case r.Cleanup == worker.CleanupPending && r.CleanupError != "":
 				found = append(found, finding{"run " + r.ID, "problem", "not cleaned up: " + r.CleanupError, c.commandLine("gc")})
 			case r.Result == nil && !r.Held:
-				found = append(found, finding{"run " + r.ID, "problem", "no process supervises it", c.commandLine("wait", r.ID) + ", or stop or gc"})
+				found = append(found, finding{"run " + r.ID, "problem", "no process supervises it", "to take it up: " + c.commandLine("wait", r.ID)})
 			}
 		}
 		return nil

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/panekit/panekit/backend/agent"
@@ -21,17 +23,13 @@ func (c *cli) screenCommand() *cobra.Command {
 		Use:     "screen --size COLSxROWS FILE|-",
 		Short:   "Turn raw terminal bytes into the final screen",
 		Example: "  script -q -c claude session.raw; paneworker screen --size 120x40 session.raw",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			snap, err := render(args[0], size)
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			snap, err := unlessInterrupted(cmd.Context(), func() (*screen.Snapshot, error) { return render(args[0], size) })
 			if err != nil {
 				return err
 			}
-			if c.json {
-				return printJSON(snap)
-			}
-			_, err = fmt.Println(strings.Join(snap.Lines, "\n")) // a screen holds no control characters
-			return err
+			return c.print(snap, strings.Join(snap.Lines, "\n")+"\n")
 		},
 	}
 	cmd.Flags().StringVar(&size, "size", "120x40", "the terminal's size, `COLSxROWS`")
@@ -41,7 +39,7 @@ func (c *cli) screenCommand() *cobra.Command {
 func render(file, size string) (*screen.Snapshot, error) {
 	extent, err := screen.ParseSize(size)
 	if err != nil {
-		return nil, err
+		return nil, usageError{err}
 	}
 	terminal, err := screen.New(extent, screen.Options{})
 	if err != nil {
@@ -54,7 +52,7 @@ func render(file, size string) (*screen.Snapshot, error) {
 	defer f.Close()
 	// Large writes let the screen skip what scrolls off. The struct hides the file's own WriteTo.
 	if _, err := io.CopyBuffer(terminal, struct{ io.Reader }{f}, make([]byte, 1<<20)); err != nil {
-		return nil, usage("%w", err)
+		return nil, usageError{err}
 	}
 	return terminal.Snapshot(), nil
 }
@@ -85,22 +83,12 @@ func (c *cli) explainCommand() *cobra.Command {
 keys that run would press with these flags. With --size, the file is raw terminal bytes,
 which keep the colours and title.`,
 		Example: "  paneworker peek review | paneworker explain --agent claude -\n  paneworker explain --agent mine.toml --dir ~/project trust.txt",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			profile, err := loadProfile(spec.Agent)
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e, err := unlessInterrupted(cmd.Context(), func() (explanation, error) { return spec.explain(args[0]) })
 			if err != nil {
 				return err
 			}
-			snap, err := readScreen(args[0], spec.Size)
-			if err != nil {
-				return err
-			}
-			l := agent.Launch{Dir: spec.Dir, Permission: agent.Permission(strings.ToLower(spec.Permission)), Trust: spec.Trust, Env: map[string]string{}}
-			for _, entry := range spec.Env {
-				name, value, _ := strings.Cut(entry, "=")
-				l.Env[name] = value
-			}
-			e := explain(profile, l, snap)
 			return c.print(e, e.String())
 		},
 	}
@@ -110,12 +98,41 @@ which keep the colours and title.`,
 	return cmd
 }
 
+func (s *taskSpec) explain(file string) (explanation, error) {
+	profile, err := loadProfile(s.Agent)
+	if err != nil {
+		return explanation{}, err
+	}
+	// Nothing is launched, so any command will do, and a variable need only be named.
+	l := agent.Launch{Command: []string{"agent"}, Dir: s.Dir, Permission: s.permission(), Trust: s.Trust, Env: map[string]string{}}
+	for _, entry := range s.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		l.Env[name] = ""
+	}
+	if err := profile.Check(l); err != nil {
+		return explanation{}, err
+	}
+	snap, err := readScreen(file, s.Size)
+	if err != nil {
+		return explanation{}, err
+	}
+	return explain(profile, l, snap), nil
+}
+
 func readScreen(file, size string) (*screen.Snapshot, error) {
 	if size != "" {
 		return render(file, size)
 	}
 	text, err := readText(file, maxTextScreen)
-	return screen.FromText(text), err
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.ContainsRune(text, ansi.ESC):
+		return nil, usage("%s holds escape sequences; if it is raw terminal bytes, give their --size", file)
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return nil, usage("%s is not UTF-8; save it as UTF-8", file)
+	}
+	return screen.FromText(text), nil
 }
 
 func explain(profile *agent.Profile, l agent.Launch, snap *screen.Snapshot) explanation {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +22,7 @@ func (c *cli) lsCommand() *cobra.Command {
 		Long: `List runs, oldest first, and any questions that they are blocked on.
 An unattended run has no process supervising it: take it up with wait or run, or end it with stop.`,
 		Example:           "  paneworker ls\n  paneworker ls --json | jq -r 'select(.question) | .id'",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              takes(0, 1),
 		ValidArgsFunction: c.completeRun,
 		RunE: func(_ *cobra.Command, args []string) error {
 			return c.withOperator(func(o *worker.Operator) error {
@@ -33,8 +31,8 @@ An unattended run has no process supervising it: take it up with wait or run, or
 				if err := c.list(receipts); err != nil || unreadable == nil {
 					return err
 				}
-				fmt.Fprintln(os.Stderr, "paneworker:", inert(unreadable.Error()))
-				return exitCode(1)
+				complain(unreadable.Error())
+				return exitError
 			})
 		},
 	}
@@ -43,7 +41,7 @@ An unattended run has no process supervising it: take it up with wait or run, or
 func (c *cli) list(receipts []worker.Receipt) error {
 	if c.json {
 		for _, r := range receipts {
-			if err := printJSON(r); err != nil {
+			if err := c.print(r, ""); err != nil {
 				return err
 			}
 		}
@@ -60,8 +58,7 @@ func (c *cli) list(receipts []worker.Receipt) error {
 			questions += fmt.Sprintf("\n[%s] %s\n", oneLine(r.ID), c.describeQuestion(r.ID, r.Question))
 		}
 	}
-	_, err := fmt.Print(columns(rows), questions)
-	return err
+	return c.print(nil, fit(columns(rows))+questions)
 }
 
 func (c *cli) peekCommand() *cobra.Command {
@@ -97,15 +94,19 @@ Output is text in the order written, so a full-screen agent's redraws show as fr
 	}, func(ctx context.Context, run target, _ []string) error {
 		for out, err := range run.Output(ctx, run.ID, tail.Cursor(cursor)) {
 			if ctx.Err() != nil {
-				return exitCode(130)
+				return exitCancelled
 			}
 			if err != nil {
 				return err
 			}
 			if out.Missed && !c.json {
-				fmt.Fprintln(os.Stderr, "paneworker: some output was missed here")
+				complain("some output was missed here")
 			}
-			if err := c.print(out, out.Text); err != nil || once {
+			_, err = unlessInterrupted(ctx, func() (any, error) { return nil, c.print(out, out.Text) })
+			if ctx.Err() != nil {
+				return exitCancelled
+			}
+			if err != nil || once {
 				return err
 			}
 		}
@@ -114,29 +115,6 @@ Output is text in the order written, so a full-screen agent's redraws show as fr
 	cmd.Flags().StringVar(&cursor, "cursor", "", "start at `CURSOR`, the \"next\" of an earlier --json line, and not with the screen")
 	cmd.Flags().BoolVar(&once, "once", false, "stop after the first piece")
 	return cmd
-}
-
-func (c *cli) attachCommand() *cobra.Command {
-	return c.onRun(&cobra.Command{
-		Use:     "attach ID",
-		Short:   "Watch a run in its multiplexer",
-		Long:    "Watch a run in tmux or herdr. With --json, print the command that would do so.",
-		Example: "  paneworker attach review",
-	}, func(_ context.Context, run target, _ []string) error {
-		switch {
-		case run.Result != nil && run.Cleanup != worker.CleanupKept:
-			return fmt.Errorf("%w, and its pane is closed", worker.ErrFinished)
-		case len(run.Watch) == 0:
-			return fmt.Errorf("%w: attach needs a multiplexer, and run %q has no pane in one; use peek or tail", errors.ErrUnsupported, run.ID)
-		case c.json:
-			return printJSON(map[string]any{"id": run.ID, "command": run.Watch})
-		case !isTerminal(os.Stdin):
-			return usage("attach needs a terminal; in one, run: %s", shellLine(run.Watch...))
-		}
-		watch := exec.Command(run.Watch[0], run.Watch[1:]...)
-		watch.Stdin, watch.Stdout, watch.Stderr = os.Stdin, os.Stdout, os.Stderr
-		return watch.Run()
-	})
 }
 
 func (c *cli) verifyCommand() *cobra.Command {

@@ -3,63 +3,46 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
-
-	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/backend/agent"
-	"github.com/panekit/panekit/backend/worker"
-	"github.com/panekit/panekit/screen"
 )
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == demoCommand {
 		os.Exit(runDemo(os.Args[2:]))
 	}
-	os.Exit(execute(os.Args[1:]))
+	os.Exit(int(execute(os.Args[1:])))
 }
 
 // cli holds what every command shares.
 type cli struct {
 	stateDir string
 	json     bool
+	// id is that of the run that the command is about, once it is known.
+	id string
 	// parsed says that cobra accepted the command line, so that an error is the command's own.
 	parsed bool
 }
 
-// An exitCode ends the program with a status, for a failure that has been reported already.
-type exitCode int
-
-func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
-
-func usage(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", backend.ErrInvalid, fmt.Errorf(format, args...))
-}
-
-func execute(args []string) int {
-	ctx, stop := interruptible()
-	defer stop()
+func execute(args []string) exitCode {
 	c := &cli{}
 	root := c.root()
 	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
-	if code, reported := errors.AsType[exitCode](err); reported {
-		return int(code)
+	cmd, err := root.ExecuteContextC(interruptible())
+	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
+		return code
 	}
 	if !c.parsed {
-		err = usage("%w; see %q", err, cmd.CommandPath()+" --help")
+		// Parsing stops at the first fault, which may come before --json.
+		dash := slices.Index(append(slices.Clip(args), "--"), "--")
+		c.json = c.json || slices.Contains(args[:dash], "--json")
+		err = usage("%s; see %q", oneLine(err.Error()), cmd.CommandPath()+" --help")
 	}
-	res := failure(err)
-	return int(c.conclude(res))
+	return c.conclude(failure(c.id, err))
 }
 
 func (c *cli) root() *cobra.Command {
@@ -69,9 +52,10 @@ func (c *cli) root() *cobra.Command {
 		Example: `  paneworker run --agent demo "Describe this directory"
   paneworker run --agent claude --backend tmux --id review "Review the last commit"
   paneworker peek review`,
+		Version:      version(),
 		SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			err := errors.Join(cmd.ValidateRequiredFlags(), refuseEmpty(cmd, "id", "dir", "permission", "resume", "state-dir", "tmux-socket"))
 			c.parsed = err == nil
 			return err
 		},
@@ -99,50 +83,39 @@ func (c *cli) root() *cobra.Command {
 	return root
 }
 
-// interruptible returns a context that a signal cancels. Ctrl-\ detaches instead.
-// A second signal kills us, as it would have anyway.
-func interruptible() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
 	}
-	// A reader of our output that goes away must not take the run's supervisor with it.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	go func() {
-		select {
-		case s := <-signals:
-			if s == syscall.SIGQUIT {
-				cancel(worker.ErrDetach)
-			}
-			cancel(nil)
-		case <-ctx.Done():
-		}
-		signal.Stop(signals)
-	}()
-	return ctx, func() { cancel(nil) }
+	return ""
 }
 
-// failure returns the result for an error that no run has reported.
-func failure(err error) worker.Result {
-	if errors.Is(err, agent.ErrProfile) || errors.Is(err, screen.ErrInvalidSize) {
-		err = usage("%w", err)
-	}
-	return worker.Failure(err)
-}
-
-func exitCodeOf(res worker.Result) exitCode {
-	if res.Outcome == worker.Errored {
-		switch res.Error.Code {
-		case "invalid", "unsupported", "conflict", "no-run":
-			return 2
+// refuseEmpty catches an unset shell variable, for flags whose default could then do harm.
+func refuseEmpty(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if f := cmd.Flag(name); f != nil && f.Changed && f.Value.String() == "" {
+			return usage("--%s is empty", name)
 		}
 	}
-	return map[worker.Outcome]exitCode{
-		worker.Errored: 1, worker.NoReport: 3, worker.Blocked: 4, worker.AgentFailed: 5, worker.Limited: 6,
-		worker.TimedOut: 124, worker.Cancelled: 130, worker.Detached: 130,
-	}[res.Outcome]
+	return nil
+}
+
+// cutCommand splits a command's arguments at "--".
+func cutCommand(cmd *cobra.Command, args []string) (own, command []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// takes returns a check for so many arguments, whose error shows how the command is used.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usage("usage: %s %s", cmd.Root().Name(), cmd.Use)
+		}
+		return nil
+	}
 }
 
 func complete(cmd *cobra.Command, flag string, values ...string) {

@@ -24,6 +24,15 @@ func (c *cli) withOperator(f func(*worker.Operator) error) error {
 	return f(o)
 }
 
+func (c *cli) isKept(id string) (kept bool) {
+	_ = c.withOperator(func(o *worker.Operator) error {
+		receipt, err := o.Find(id)
+		kept = receipt.Cleanup == worker.CleanupKept
+		return err
+	})
+	return kept
+}
+
 // A target is the run that a command's first argument names.
 type target struct {
 	worker.Receipt
@@ -33,7 +42,7 @@ type target struct {
 // onRun completes cmd as a command whose first argument is a run's id, or the start of just one.
 func (c *cli) onRun(cmd *cobra.Command, f func(ctx context.Context, run target, args []string) error) *cobra.Command {
 	if cmd.Args == nil {
-		cmd.Args = cobra.ExactArgs(1)
+		cmd.Args = takes(1, 1)
 	}
 	cmd.ValidArgsFunction = c.completeRun
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -42,7 +51,12 @@ func (c *cli) onRun(cmd *cobra.Command, f func(ctx context.Context, run target, 
 			if err != nil {
 				return err
 			}
-			return f(cmd.Context(), target{receipt, o}, args[1:])
+			c.id = receipt.ID
+			err = f(cmd.Context(), target{receipt, o}, args[1:])
+			if errors.Is(err, worker.ErrFinished) {
+				return fmt.Errorf("%w; for its outcome: %s", err, c.commandLine("wait", receipt.ID))
+			}
+			return err
 		})
 	}
 	return cmd
@@ -51,14 +65,19 @@ func (c *cli) onRun(cmd *cobra.Command, f func(ctx context.Context, run target, 
 // promptly is onRun for a command that should not take long.
 func (c *cli) promptly(cmd *cobra.Command, f func(ctx context.Context, run target, args []string) error) *cobra.Command {
 	return c.onRun(cmd, func(ctx context.Context, run target, args []string) error {
-		ctx, cancel := context.WithTimeout(ctx, ownerPatience)
-		defer cancel()
-		err := f(ctx, run, args)
-		if errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("%w; is the process that owns the run suspended?", err)
-		}
-		return err
+		return patiently(ctx, func(ctx context.Context) error { return f(ctx, run, args) })
 	})
+}
+
+func patiently(ctx context.Context, request func(context.Context) error) error {
+	silent := fmt.Errorf("no answer in %v; is the process that owns the run suspended?", ownerPatience)
+	ctx, cancel := context.WithTimeoutCause(ctx, ownerPatience, silent)
+	defer cancel()
+	err := request(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 func (c *cli) completeRun(cmd *cobra.Command, args []string, prefix string) (words []string, _ cobra.ShellCompDirective) {
@@ -66,12 +85,14 @@ func (c *cli) completeRun(cmd *cobra.Command, args []string, prefix string) (wor
 		if len(args) == 0 {
 			receipts, _ := o.List() // offer those that can be read
 			for _, r := range receipts {
-				if strings.HasPrefix(r.ID, prefix) {
+				if strings.HasPrefix(r.ID, prefix) && inert(r.ID) == r.ID {
 					words = append(words, cobra.CompletionWithDesc(r.ID, stateOf(r)))
 				}
 			}
 		} else if r, err := o.Find(args[0]); err == nil && r.Question != nil && cmd.Name() == "answer" {
-			words = map[int][]string{1: {r.Question.ID}, 2: r.Question.Options}[len(args)]
+			for _, word := range map[int][]string{1: {r.Question.ID}, 2: r.Question.Options}[len(args)] {
+				words = append(words, oneLine(word))
+			}
 		}
 		return nil
 	})

@@ -1,18 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/worker"
 )
 
@@ -34,11 +31,12 @@ Exit status: 0 sealed, 1 error, 2 bad usage or input, 3 no report, 4 blocked,
   paneworker run --agent codex --backend tmux --id review --permission read-only "Review the last commit"
   paneworker run --prompt-file task.md --timeout 30m -- ./my-agent --fast`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args, spec.Command = args[:dash], args[dash:]
-			}
+			args, spec.Command = cutCommand(cmd, args)
 			if len(args) > 1 {
 				return usage("the prompt is one argument; put it in quotes")
+			}
+			if len(args) == 0 && spec.PromptFile == "" {
+				return usage(`no prompt: give one, as in 'paneworker run --agent demo "Describe this directory"', or use --prompt-file`)
 			}
 			spec.Prompt = strings.Join(args, "")
 			return c.run(cmd.Context(), &spec, &host)
@@ -49,11 +47,13 @@ Exit status: 0 sealed, 1 error, 2 bad usage or input, 3 no report, 4 blocked,
 	cmd.Flags().StringVar(&spec.Resume, "resume", "", "continue the agent's conversation `SESSION`")
 	spec.addFlags(cmd)
 	host.addFlags(cmd)
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return cmd
 }
 
 func (c *cli) run(ctx context.Context, spec *taskSpec, host *hosting) error {
-	task, err := spec.task(map[string]*agent.Profile{})
+	c.id = spec.ID
+	task, err := unlessInterrupted(ctx, func() (worker.Task, error) { return spec.task(profiles{}) })
 	if err != nil {
 		return err
 	}
@@ -67,75 +67,36 @@ func (c *cli) run(ctx context.Context, spec *taskSpec, host *hosting) error {
 	if err != nil {
 		return err
 	}
-	return c.withWorker(at, func(w *worker.Worker) error {
-		run, err := w.Start(ctx, task)
-		if err != nil {
-			res := failure(err)
-			res.ID = task.ID
-			return c.conclude(res)
-		}
-		return c.follow(run)
+	return c.withWorker(at, func(_ backend.Backend, w *worker.Worker) error {
+		board := c.newBoard([]string{task.ID}, false)
+		res := board.run(ctx, 0, w, task)
+		board.close()
+		return c.finish(ctx, res, board.rows[0].supervised)
 	})
 }
 
-// follow shows a run's progress, and then its result.
-func (c *cli) follow(run *worker.Run) error {
-	board := c.newBoard([]string{run.ID()}, false)
-	res := board.follow(0, run)
-	board.close()
-	return c.conclude(res)
-}
-
-// conclude prints a result.
-func (c *cli) conclude(res worker.Result) exitCode {
-	var err error
-	switch {
-	case c.json:
-		err = printJSON(worker.Event{Type: worker.EventResult, Time: time.Now(), ID: res.ID, Result: &res})
-	case res.Report != nil && isTerminal(os.Stdout):
-		_, err = fmt.Print(inert(string(res.Report.Body)))
-	case res.Report != nil:
-		_, err = os.Stdout.Write(res.Report.Body)
+// finish prints the result of a run, and what can be done with it next. fresh says that we saw it end.
+func (c *cli) finish(ctx context.Context, res worker.Result, fresh bool) error {
+	advise := func(format string, args ...any) {
+		fmt.Fprintf(os.Stderr, "[%s] %s\n", oneLine(res.ID), fmt.Sprintf(format, args...))
 	}
-	if res.Error != nil {
-		fmt.Fprint(os.Stderr, c.explainFailure(res))
-	} else if err != nil {
-		fmt.Fprintf(os.Stderr, "paneworker: the report is sealed at %s, but printing it failed: %v\n", inert(res.Report.Path), err)
-		return 1
+	switch stored := !fresh && !res.Finished.IsZero(); {
+	case res.Outcome == worker.Detached:
+		advise("left as it is; to follow it again: %s", c.commandLine("wait", res.ID))
+	case stored && res.Error != nil:
+		advise("this run ended %s ago; for a new attempt, run it with --retry", brief(time.Since(res.Finished)))
+	case stored:
+		advise("this run ended %s ago; here is its report", brief(time.Since(res.Finished)))
 	}
-	return exitCodeOf(res)
-}
-
-func (c *cli) explainFailure(res worker.Result) string {
-	var b strings.Builder
-	if rows := strings.FieldsFunc(res.Screen, func(r rune) bool { return r == '\n' }); len(rows) > 0 {
-		const shown = 15
-		fmt.Fprintf(&b, "The agent's last screen ended:\n%s\n", indent(strings.Join(rows[max(0, len(rows)-shown):], "\n")))
+	if !res.Finished.IsZero() && c.isKept(res.ID) {
+		advise("its pane is kept; to close it: %s", c.commandLine("stop", res.ID))
 	}
-	if res.File != "" {
-		fmt.Fprintf(&b, "What it wrote is kept in %s\n", inert(res.File))
+	if ctx.Err() != nil {
+		return c.conclude(res)
 	}
-	if res.Outcome == worker.Detached {
-		fmt.Fprintf(&b, "To follow it again: %s\n", c.commandLine("wait", res.ID))
+	code, err := unlessInterrupted(ctx, func() (exitCode, error) { return c.conclude(res), nil })
+	if err != nil {
+		return exitCancelled // stdout is stuck, so there is no saying more
 	}
-	if res.Outcome == worker.Errored || res.Outcome == worker.Detached {
-		fmt.Fprintf(&b, "paneworker: %s\n", inert(res.Error.Message))
-	} else {
-		fmt.Fprintf(&b, "paneworker: %s: %s\n", res.Outcome, inert(res.Error.Message))
-	}
-	return b.String()
-}
-
-// commandLine returns a command of ours that works as it is in another terminal.
-func (c *cli) commandLine(name string, args ...string) string {
-	words := []string{"paneworker", name}
-	if dir := cmp.Or(c.stateDir, os.Getenv("PANEKIT_STATE_DIR")); dir != "" {
-		if abs, err := filepath.Abs(dir); err == nil {
-			words = append(words, "--state-dir", abs)
-		}
-	}
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
-		words = append(words, "--")
-	}
-	return shellLine(append(words, args...)...)
+	return code
 }

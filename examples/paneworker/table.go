@@ -2,12 +2,12 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 )
 
@@ -15,6 +15,13 @@ import (
 type row struct {
 	id, state, detail string
 	began, ended      time.Time
+	// question is the open one, if any.
+	question *agent.Question
+	// supervised says that we had its agent or waited for it, and mortal that its agent cannot outlive us.
+	supervised, mortal bool
+	// code and path, that of the report, are set once it has ended.
+	code exitCode
+	path string
 }
 
 func (r *row) apply(e worker.Event) {
@@ -23,17 +30,21 @@ func (r *row) apply(e worker.Event) {
 	}
 	switch e.Type {
 	case worker.EventWaiting:
-		r.state, r.detail = "waiting", "another process holds this run"
+		r.state, r.detail, r.supervised = "waiting", "another process holds this run", true
+	case worker.EventStarted, worker.EventReattached:
+		r.state, r.detail, r.question, r.supervised, r.mortal = "running", "", nil, true, len(e.Watch) == 0
 	case worker.EventState:
-		r.state, r.detail = string(e.State), ""
-	case worker.EventStarted:
-		r.state, r.detail = "started", ""
+		r.state = string(e.State)
 	case worker.EventBlocked:
-		r.detail = oneLine(e.Question.Text[strings.LastIndex(e.Question.Text, "\n")+1:])
+		r.question = e.Question
+	case worker.EventUnblocked:
+		r.question = nil
 	case worker.EventResult:
-		r.state, r.detail, r.ended = string(e.Outcome), "", e.Time
+		r.state, r.detail, r.question, r.ended, r.code = string(e.Outcome), "", nil, e.Time, exitCodeOf(*e.Result)
 		if e.Error != nil {
 			r.detail = oneLine(e.Error.Message)
+		} else {
+			r.path = e.Report.Path
 		}
 		if !e.Finished.IsZero() {
 			r.began, r.ended = e.Started, e.Finished
@@ -41,26 +52,46 @@ func (r *row) apply(e worker.Event) {
 	}
 }
 
-// urgency orders rows when there is no room for all.
-func (r row) urgency() int {
-	switch {
-	case r.state == "blocked" && r.ended.IsZero():
-		return 0
-	case r.began.IsZero():
-		return 3
-	case r.ended.IsZero():
-		return 1
-	case r.state != string(worker.Sealed):
-		return 2
+func (r row) note() string {
+	if r.question != nil && r.detail == "" {
+		return r.question.ID + ": " + oneLine(r.question.Text)
 	}
-	return 4
+	return r.detail
+}
+
+// A standing sorts rows by how much they need a person's eye.
+type standing int
+
+const (
+	blocked standing = iota
+	running
+	detached
+	failed
+	notStarted
+	sealed
+)
+
+func (r row) standing() standing {
+	switch {
+	case r.question != nil:
+		return blocked
+	case r.began.IsZero():
+		return notStarted
+	case r.ended.IsZero():
+		return running
+	case r.state == string(worker.Detached):
+		return detached
+	case r.state != string(worker.Sealed):
+		return failed
+	}
+	return sealed
 }
 
 // tabulate returns at most height lines of at most cols cells. A batch gets a heading and totals.
 func tabulate(rows []row, batch bool, cols, height int, now time.Time) []string {
 	shown := rows
 	if room := max(height-2, 1); len(rows) > room {
-		shown = slices.SortedStableFunc(slices.Values(rows), func(a, b row) int { return a.urgency() - b.urgency() })[:room]
+		shown = mostPressing(rows, room)
 	}
 	idWidth := len("ID")
 	for _, r := range shown {
@@ -76,12 +107,24 @@ func tabulate(rows []row, batch bool, cols, height int, now time.Time) []string 
 		add("ID", "STATE", "TIME", "")
 	}
 	for _, r := range shown {
-		add(r.id, r.state, r.elapsed(now), r.detail)
+		add(r.id, r.state, r.elapsed(now), r.note())
 	}
 	if batch {
 		lines = append(lines, ansi.Truncate(totals(rows), cols, "…"))
 	}
-	return lines
+	return lines[max(0, len(lines)-max(height, 1)):]
+}
+
+// mostPressing returns n of rows, by their standing and then in order.
+func mostPressing(rows []row, n int) (chosen []row) {
+	for s := range sealed + 1 {
+		for _, r := range rows {
+			if len(chosen) < n && r.standing() == s {
+				chosen = append(chosen, r)
+			}
+		}
+	}
+	return chosen
 }
 
 func (r row) elapsed(now time.Time) string {
@@ -94,23 +137,13 @@ func (r row) elapsed(now time.Time) string {
 	return brief(r.ended.Sub(r.began))
 }
 
-func brief(d time.Duration) string {
-	switch {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("%dd", d/(24*time.Hour))
-	case d >= time.Hour:
-		return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
-	}
-	return d.Round(time.Second).String()
-}
-
 func totals(rows []row) string {
-	var counts [5]int
+	var counts [sealed + 1]int
 	for _, r := range rows {
-		counts[r.urgency()]++
+		counts[r.standing()]++
 	}
-	parts := []string{fmt.Sprintf("%d of %d sealed", counts[4], len(rows))}
-	for i, name := range []string{"blocked", "running", "failed", "not started"} {
+	parts := []string{fmt.Sprintf("%d of %d sealed", counts[sealed], len(rows))}
+	for i, name := range []string{blocked: "blocked", running: "running", detached: "detached", failed: "failed", notStarted: "not started"} {
 		if counts[i] > 0 {
 			parts = append(parts, fmt.Sprint(counts[i], " ", name))
 		}

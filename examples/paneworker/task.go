@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,69 +14,32 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
-var builtinAgents = []string{"claude", "codex", "gemini", "opencode"}
+// realAgents returns the built-in profiles that are named after their executables.
+func realAgents() []string { return []string{"claude", "codex", "gemini", "opencode"} }
+
+func agentNames() []string { return slices.Concat([]string{"demo"}, realAgents(), []string{"generic"}) }
 
 // A taskSpec is a task as a person writes it: as flags, or as a row of a batch.
 type taskSpec struct {
-	ID             string    `json:"id"`
-	Agent          string    `json:"agent"`
-	Prompt         string    `json:"prompt"`
-	PromptFile     string    `json:"prompt_file"`
-	Dir            string    `json:"dir"`
-	Command        []string  `json:"command"`
-	Args           []string  `json:"args"`
-	Env            variables `json:"env"`
-	Permission     string    `json:"permission"`
-	Trust          bool      `json:"trust"`
-	Model          string    `json:"model"`
-	Effort         string    `json:"effort"`
-	Resume         string    `json:"resume"`
-	Size           string    `json:"size"`
-	Headless       bool      `json:"headless"`
-	Keep           bool      `json:"keep"`
-	Retry          bool      `json:"retry"`
-	Timeout        duration  `json:"timeout"`
-	BlockedTimeout duration  `json:"blocked_timeout"`
-	ReportGrace    duration  `json:"report_grace"`
-}
-
-// A duration is written as "90s" in JSON too.
-type duration time.Duration
-
-func (d *duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	*d = duration(parsed)
-	return err
-}
-
-// variables holds K=V and K entries. In JSON they are such a list or an object, and add to those there are.
-type variables []string
-
-func (v *variables) UnmarshalJSON(data []byte) error {
-	var list []string
-	var object map[string]string
-	if json.Unmarshal(data, &object) != nil {
-		if err := json.Unmarshal(data, &list); err != nil {
-			return usage(`env is neither {"K": "V"} nor ["K=V", "K"]`)
-		}
-	}
-	for name, value := range object {
-		list = append(list, name+"="+value)
-	}
-	*v = slices.Concat(*v, list)
-	return nil
+	ID, Agent, Prompt, PromptFile, Dir string
+	Command, Args                      []string
+	// Env holds K=V and K entries. A later one wins.
+	Env                                     []string
+	Permission, Model, Effort, Resume, Size string
+	Trust, Headless, Keep, Retry            bool
+	Timeout, BlockedTimeout, ReportGrace    duration
 }
 
 // addPolicyFlags adds the flags that decide how dialogs are answered.
 func (s *taskSpec) addPolicyFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&s.Agent, "agent", "", "`NAME` of a profile (demo, claude, codex, gemini, opencode, generic), or FILE.toml")
+	f.StringVar(&s.Agent, "agent", "", "`NAME` of a profile ("+strings.Join(agentNames(), ", ")+"), or FILE.toml")
 	f.StringVar(&s.Dir, "dir", "", "work in `DIR` (default: here)")
 	f.StringVar(&s.Permission, "permission", "edits", "`LEVEL`: read-only, ask, edits or full")
 	f.BoolVar(&s.Trust, "trust", false, "trust the directory even if it holds files that run code at start")
-	f.StringArrayVar((*[]string)(&s.Env), "env", nil, "set `K=V` for the agent; K alone passes ours on purpose (repeatable)")
+	f.StringArrayVar(&s.Env, "env", nil, "set `K=V` for the agent; K alone passes ours on purpose (repeatable)")
 	complete(cmd, "permission", "read-only", "ask", "edits", "full")
-	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(append([]string{"demo", "generic"}, builtinAgents...), cobra.ShellCompDirectiveDefault))
+	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agentNames(), cobra.ShellCompDirectiveDefault))
 	_ = cmd.MarkFlagDirname("dir")
 }
 
@@ -91,30 +52,30 @@ func (s *taskSpec) addFlags(cmd *cobra.Command) {
 	f.BoolVar(&s.Headless, "headless", false, "use the agent's print mode, with no pane")
 	f.BoolVar(&s.Keep, "keep", false, "leave the pane open afterwards")
 	f.BoolVar(&s.Retry, "retry", false, "start a new attempt if the last one left no report")
-	f.DurationVar((*time.Duration)(&s.Timeout), "timeout", 0, "give up on an attempt after this long (default none)")
-	f.DurationVar((*time.Duration)(&s.BlockedTimeout), "blocked-timeout", 10*time.Minute, "give up on an unanswered question after this long")
-	f.DurationVar((*time.Duration)(&s.ReportGrace), "report-grace", 15*time.Second, "remind an agent that has rested this long without a report")
+	s.BlockedTimeout, s.ReportGrace = duration(10*time.Minute), duration(15*time.Second)
+	f.Var(&s.Timeout, "timeout", "give up on an attempt after this long, such as 30m (default: never)")
+	f.Var(&s.BlockedTimeout, "blocked-timeout", "give up on an unanswered question after this long; 0 is at once")
+	f.Var(&s.ReportGrace, "report-grace", "remind an agent that has rested this long without a report")
 }
 
-// task returns the task that s describes. profiles caches them by name.
-func (s *taskSpec) task(profiles map[string]*agent.Profile) (t worker.Task, err error) {
+// task returns the task that s describes.
+func (s *taskSpec) task(known profiles) (t worker.Task, err error) {
 	t = worker.Task{
 		ID: s.ID, Prompt: s.Prompt, Dir: s.Dir, Command: s.Command, Args: s.Args,
-		Permission: agent.Permission(strings.ToLower(s.Permission)), Trust: s.Trust, Model: s.Model, Effort: s.Effort, Resume: s.Resume,
+		Permission: s.permission(), Trust: s.Trust, Model: s.Model, Effort: s.Effort, Resume: s.Resume,
 		Headless: s.Headless, Keep: s.Keep, Retry: s.Retry, Timeout: time.Duration(s.Timeout),
-		// A task's zero means the default, and a person's means at once.
-		BlockedTimeout: cmp.Or(time.Duration(s.BlockedTimeout), 1), ReportGrace: cmp.Or(time.Duration(s.ReportGrace), 1),
+		BlockedTimeout: s.BlockedTimeout.atOnceIfZero(), ReportGrace: s.ReportGrace.atOnceIfZero(),
 	}
 	name := s.profileName()
 	if name == "" {
 		return t, usage("no agent: name one with --agent (try demo), or give a command after --")
 	}
-	if profiles[name] == nil {
-		if profiles[name], err = loadProfile(name); err != nil {
+	if known[name] == nil {
+		if known[name], err = loadProfile(name); err != nil {
 			return t, err
 		}
 	}
-	t.Agent = profiles[name]
+	t.Agent = known[name]
 	if s.PromptFile != "" {
 		if s.Prompt != "" {
 			return t, usage("give a prompt or a prompt file, not both")
@@ -125,7 +86,7 @@ func (s *taskSpec) task(profiles map[string]*agent.Profile) (t worker.Task, err 
 	}
 	if s.Size != "" {
 		if t.Size, err = screen.ParseSize(s.Size); err != nil {
-			return t, usage("%w", err)
+			return t, usageError{err}
 		}
 	}
 	t.Env = map[string]string{}
@@ -141,26 +102,40 @@ func (s *taskSpec) task(profiles map[string]*agent.Profile) (t worker.Task, err 
 	return t, nil
 }
 
+func (s *taskSpec) permission() agent.Permission {
+	return agent.Permission(strings.ToLower(s.Permission))
+}
+
 func (s *taskSpec) profileName() string {
 	switch {
 	case s.Agent != "" || len(s.Command) == 0:
 		return s.Agent
-	case slices.Contains(builtinAgents, filepath.Base(s.Command[0])):
+	case slices.Contains(realAgents(), filepath.Base(s.Command[0])):
 		return filepath.Base(s.Command[0])
 	}
 	return "generic"
 }
 
+// profiles holds those that have been loaded, by the name given.
+type profiles map[string]*agent.Profile
+
 func loadProfile(name string) (*agent.Profile, error) {
-	switch {
-	case strings.EqualFold(name, "demo"):
+	if strings.EqualFold(filepath.Ext(name), ".toml") || strings.Contains(name, "/") {
+		text, err := readText(name, maxText)
+		if err != nil {
+			return nil, err
+		}
+		p, err := agent.ParseProfile(name, []byte(text))
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return p, nil
+	}
+	switch name := strings.ToLower(name); {
+	case name == "demo":
 		return demoProfile()
-	case !strings.EqualFold(filepath.Ext(name), ".toml") && !strings.Contains(name, "/"):
+	case slices.Contains(agentNames(), name):
 		return agent.Builtin(name)
 	}
-	text, err := readText(name, maxText)
-	if err != nil {
-		return nil, err
-	}
-	return agent.ParseProfile(name, []byte(text))
+	return nil, usage("no agent is named %q; use %s or a FILE.toml", name, strings.Join(agentNames(), ", "))
 }

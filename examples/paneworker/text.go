@@ -2,57 +2,26 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"os"
-	"regexp"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-// maxText limits a prompt and a profile.
-const maxText = 1 << 20
-
-// open opens a file, or stdin for "-".
-func open(name string) (*os.File, error) {
-	if name == "-" {
-		return os.Stdin, nil
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, usage("%w", err)
-	}
-	return f, nil
-}
-
-// decoded reads text that may start with a byte order mark, as Windows saves it.
-func decoded(r io.Reader) io.Reader { return transform.NewReader(r, utf.BOMOverride(transform.Nop)) }
-
-func readText(name string, limit int64) (string, error) {
-	f, err := open(name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(decoded(f), limit+1))
-	if err != nil {
-		return "", usage("%w", err)
-	}
-	if int64(len(data)) > limit {
-		return "", usage("%s is larger than the limit of %d bytes", name, limit)
-	}
-	return string(data), nil
+// drives says that a terminal might act on r, or reorder the text around it.
+func drives(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r))
 }
 
 // inert keeps text from driving the terminal that it is printed to.
 func inert(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+		if drives(r) {
 			return '\ufffd'
 		}
 		return r
@@ -65,39 +34,50 @@ func indent(text string) string { return "  │ " + strings.ReplaceAll(inert(tex
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-var plainWord = regexp.MustCompile(`^[\w./:=+,@%-]+$`)
-
-// shellLine returns words as a POSIX shell would need them typed.
-func shellLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(inert(word), "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
-// printJSON writes v to stdout as one line, in one write.
+// printJSON writes v to stdout as one line, in one write. It escapes the controls that JSON allows in a string.
 func printJSON(v any) error {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
-	if isTerminal(os.Stdout) {
-		data = []byte(inert(string(data))) // JSON leaves the C1 controls as they are
+	var line strings.Builder
+	line.Grow(len(data) + 1)
+	for _, r := range string(data) {
+		if drives(r) {
+			fmt.Fprintf(&line, `\u%04x`, r)
+		} else {
+			line.WriteRune(r)
+		}
 	}
-	_, err = os.Stdout.Write(append(data, '\n'))
+	_, err = fmt.Println(line.String())
 	return err
 }
 
-// print writes v as JSON if that was asked for, and else text.
-func (c *cli) print(v any, text string) error {
+// print writes v as JSON if that was asked for, and else text. A reader that has
+// gone, as head does, ends the command in silence.
+func (c *cli) print(v any, text string) (err error) {
 	if c.json {
-		return printJSON(v)
+		err = printJSON(v)
+	} else {
+		_, err = fmt.Print(inert(text))
 	}
-	_, err := fmt.Print(inert(text))
+	if errors.Is(err, syscall.EPIPE) {
+		return exitNoReader
+	}
 	return err
+}
+
+// fit cuts each line of text to the width of stdout, if that is a terminal.
+func fit(text string) string {
+	cols, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || cols == 0 {
+		return text
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, cols, "…")
+	}
+	return strings.Join(lines, "\n")
 }
 
 // columns lines cells up, whatever the width of their characters.

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestScreenRendersTheRecordings(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, t.TempDir(), "subprocess")
+	dir, err := filepath.Abs("../../screen/testdata/streams")
+	must(t, err)
+	recordings, _ := filepath.Glob(filepath.Join(dir, "*.raw"))
+	if len(recordings) == 0 {
+		t.Fatal("no recordings in", dir)
+	}
+	for _, file := range recordings {
+		want, err := os.ReadFile(strings.TrimSuffix(file, ".raw") + ".txt")
+		must(t, err)
+		if got := s.run(t, "screen", "--size", "120x40", file); got != string(want) {
+			t.Errorf("%s: got\n%s\nwant\n%s", filepath.Base(file), got, want)
+		}
+	}
+}
+
+func TestExplainGivesEachLabelledScreenItsStateAndKeys(t *testing.T) {
+	t.Parallel()
+	const dir = "../../backend/agent/testdata/screens"
+	labels, err := os.ReadFile(filepath.Join(dir, "labels.tsv"))
+	must(t, err)
+	states := map[string][]string{"dialog": {"blocked"}, "error": {"failed", "limited"}}
+	checked, pressed := 0, 0
+	for line := range strings.Lines(string(labels)) {
+		label := strings.Split(line, "\t")
+		if !strings.HasSuffix(label[0], ".txt") {
+			continue
+		}
+		file, state, kind, keys := label[0], label[5], label[6], label[7]
+		spec := taskSpec{Agent: label[1], Dir: "/tmp/project"}
+		e, err := spec.explain(filepath.Join(dir, file))
+		must(t, err)
+		got := cmp.Or(strings.Join(e.Keys, " "), "-")
+		if string(e.State) != state && !slices.Contains(states[state], string(e.State)) && kind != "exited" {
+			t.Errorf("%s: %s by rule %q, want %s (%s)", file, e.State, e.Rule, state, kind)
+		}
+		// The default policy leaves most dialogs alone, and must leave these.
+		untouchable := state != "dialog" || slices.Contains([]string{"permission", "question", "login", "api-key", "bypass-warning"}, kind)
+		if got != "-" && (untouchable || got != keys) {
+			t.Errorf("%s: would press %s on a screen labelled %s, %s, %s", file, got, state, kind, keys)
+		}
+		if checked++; got != "-" {
+			pressed++
+		}
+	}
+	if checked < 100 || pressed < 10 {
+		t.Errorf("only %d screens were checked, and %d got keys", checked, pressed)
+	}
+}

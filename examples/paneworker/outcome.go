@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/worker"
+)
+
+// An exitCode ends the program with a status, for an outcome that has been reported already.
+type exitCode int
+
+const (
+	exitError     exitCode = 1
+	exitUsage     exitCode = 2
+	exitCancelled exitCode = 130
+	// exitNoReader is what a shell would report had SIGPIPE killed us.
+	exitNoReader exitCode = 141
+)
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
+func exitCodeOf(res worker.Result) exitCode {
+	switch res.Outcome {
+	case worker.Sealed:
+		return 0
+	case worker.NoReport:
+		return 3
+	case worker.Blocked:
+		return 4
+	case worker.AgentFailed:
+		return 5
+	case worker.Limited:
+		return 6
+	case worker.TimedOut:
+		return 124
+	case worker.Cancelled, worker.Detached:
+		return exitCancelled
+	}
+	switch res.Error.Code {
+	case "invalid", "unsupported", "conflict", "no-run":
+		return exitUsage
+	}
+	return exitError
+}
+
+// A usageError matches [backend.ErrInvalid] without adding its words.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() []error { return []error{e.error, backend.ErrInvalid} }
+
+func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// failure returns the result for an error that no run has reported. id may be empty.
+func failure(id string, err error) worker.Result {
+	res := worker.Failure(err)
+	res.ID = id
+	return res
+}
+
+func resultEvent(res worker.Result) worker.Event {
+	return worker.Event{Type: worker.EventResult, Time: time.Now(), ID: res.ID, Result: &res}
+}
+
+// conclude prints a result: the report or the JSON on stdout, and what went wrong on stderr.
+func (c *cli) conclude(res worker.Result) exitCode {
+	var err error
+	switch {
+	case c.json:
+		err = printJSON(resultEvent(res))
+	case res.Report != nil && isTerminal(os.Stdout):
+		_, err = fmt.Println(strings.TrimSuffix(inert(string(res.Report.Body)), "\n"))
+	case res.Report != nil:
+		_, err = os.Stdout.Write(res.Report.Body)
+	}
+	if res.Error != nil {
+		fmt.Fprint(os.Stderr, evidence(res))
+		complain(reason(res))
+	} else if err != nil {
+		complain(fmt.Sprintf("the report is sealed at %s, but printing it failed: %v", res.Report.Path, errors.Unwrap(err)))
+		return exitError
+	}
+	return exitCodeOf(res)
+}
+
+func complain(message string) { fmt.Fprintln(os.Stderr, "paneworker:", inert(message)) }
+
+// evidence shows what a failed run left.
+func evidence(res worker.Result) (text string) {
+	if rows := strings.FieldsFunc(res.Screen, func(r rune) bool { return r == '\n' }); len(rows) > 0 {
+		const shown = 15
+		text = fmt.Sprintf("The agent's last screen ended:\n%s\n", indent(strings.Join(rows[max(0, len(rows)-shown):], "\n")))
+	}
+	if res.File != "" {
+		text += fmt.Sprintf("What it wrote is kept in %s\n", inert(res.File))
+	}
+	return text
+}
+
+// reason gives a failure's message, after its outcome unless that adds nothing.
+func reason(res worker.Result) string {
+	message := res.Error.Message
+	if res.Outcome == worker.Errored {
+		return message
+	}
+	outcome := string(res.Outcome)
+	if rest, said := strings.CutPrefix(message, strings.ReplaceAll(outcome, "-", " ")); said {
+		return outcome + rest
+	}
+	return outcome + ": " + message
+}
