@@ -18,7 +18,7 @@ type Event struct {
 	// State and Evidence are set for EventState.
 	State    screen.State   `json:"state,omitempty"`
 	Evidence agent.Evidence `json:"evidence,omitempty"`
-	// Question is set for EventDialog, EventBlocked and EventUnblocked.
+	// Question is set for EventDialog, EventBlocked and EventUnblocked, and is the result's for EventResult.
 	Question *agent.Question `json:"question,omitempty"`
 	// Watch is the command that shows the pane, for EventStarted and EventReattached.
 	Watch []string `json:"watch,omitempty"`

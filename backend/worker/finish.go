@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -16,202 +14,132 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
-const (
-	// cleanupBound bounds each step of ending a run, which goes on when the run's context has ended.
-	cleanupBound = 30 * time.Second
-	// cleanupRetry is the pause before a failed clean-up is tried again. It doubles each time.
-	cleanupRetry = time.Second
-)
+// An ending is why an attempt is over: a report, or else a cause.
+type ending struct {
+	report *report.Report
+	cause  error
+	// last is the agent's status at the end, and screen what it showed if it has no pane.
+	last   agent.Status
+	screen string
+	// file is for [Result.File].
+	file string
+}
 
 // finish stores the run's result and cleans up. Whatever the cause of stopping, a finished report wins.
-func (h *holder) finish(ctx context.Context, rep *report.Report, cause error) (Result, error) {
+func (h *holder) finish(ctx context.Context, end ending) (Result, error) {
+	stopped := isStop(end.cause) || isStop(whyEnded(ctx)) && !h.sweep
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
 	defer cancel()
-	res := h.newResult()
-	var last agent.Status
-	if h.conv != nil {
-		last = h.conv.Status()
-		_ = h.conv.Close()
-		res.Session = cmp.Or(last.Session, res.Session)
-	}
-	if rep == nil && h.slot != nil {
-		if sealed, err := h.slot.Seal(ctx); err == nil {
-			rep = &sealed
-		} else if !nothingToSeal(err) {
-			return Result{}, h.abandon(stateError(err))
+	if end.report == nil && h.slot != nil {
+		var err error
+		if end.report, err = h.collect(ctx); err != nil {
+			if stopped {
+				// The agent's file stays, for a later run to seal.
+				err = errors.Join(err, h.endAgent(ctx))
+			}
+			return Result{}, err
 		}
 	}
-	if rep != nil {
-		res.Outcome = Sealed
-	} else {
-		h.describeFailure(ctx, &res, last, cause)
+	res, cleanup := h.result(ctx, end), CleanupPending
+	if h.rec.Keep && h.pane != nil && !stopped {
+		cleanup = CleanupKept
 	}
-	return h.conclude(ctx, res, rep)
-}
-
-func (h *holder) newResult() Result {
-	return Result{ID: h.rec.ID, Attempt: h.rec.Attempt, Started: h.rec.Started, Finished: time.Now(), Session: h.rec.Session}
-}
-
-// conclude stores a result, which has no report in it yet, and cleans up.
-func (h *holder) conclude(ctx context.Context, res Result, rep *report.Report) (Result, error) {
-	keep := h.rec.Keep && h.pane != nil && res.Outcome != Cancelled && res.Outcome != TimedOut
-	// A sealed report is durable itself, and a later holder would find it.
-	safety := statefile.Durable
-	if rep != nil {
-		safety = statefile.Atomic
-	}
-	if err := h.amend(safety, func(r *record) {
-		r.Phase, r.Result, r.Session, r.State, r.Question, r.Cleanup = Finished, new(res), res.Session, "", nil, CleanupPending
-		if rep != nil {
-			r.Digest = rep.Digest
+	conclude := func(r *record) {
+		r.ask(nil)
+		r.Phase, r.Result, r.Session, r.State, r.Cleanup = Finished, &res, res.Session, "", cleanup
+		if end.report != nil {
+			r.Digest = end.report.Digest
 		}
-		if keep {
-			r.Cleanup = CleanupKept
-		}
-	}); err != nil {
-		if rep == nil {
-			// The agent must not run on, though why it was stopped is lost.
-			return Result{}, errors.Join(err, h.release(ctx))
-		}
-		h.warn("the report is sealed, but the receipt does not say so", err)
 	}
-	if slices.ContainsFunc(h.rec.Letters, func(l letter) bool { return l.ID != reminderID && l.Delivery.unsent() }) {
-		h.warn("a message", backend.ErrNotSent)
+	if end.report != nil {
+		// A sealed report is durable itself, and a later holder would find it.
+		h.note(conclude)
+	} else if err := h.commit(statefile.Durable, conclude); err != nil {
+		// The agent must not run on, though why it was stopped is lost.
+		return Result{}, errors.Join(err, h.endAgent(ctx))
 	}
-	if keep {
-		_, _ = h.slot.Cleanup() // the final clean-up tries again
-		_ = h.pane.Detach()
-	} else if err := h.cleanUp(ctx); err != nil {
-		h.warn("clean-up is pending", err)
+	h.warnOfUnsent()
+	if cleanup == CleanupKept {
+		h.keep()
+	} else if h.cleanUp(ctx) != nil {
 		h.w.retryCleanup(h.rec.ID)
 	}
-	res = *h.rec.Result
-	res.Report = rep
-	return res, nil
+	final := *h.rec.Result
+	final.Report = end.report
+	return final, nil
 }
 
-// abandon lets go of the pane, leaving the run for a later holder.
-func (h *holder) abandon(err error) error {
-	if h.pane != nil {
-		_ = h.pane.Detach()
+func isStop(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// collect returns the report that is sealed, whatever has become of the agent's
+// file since, or else seals a finished file. It returns nil if there is neither.
+func (h *holder) collect(ctx context.Context) (*report.Report, error) {
+	rep, err := h.w.sealer.Load(h.rec.slotID())
+	if errors.Is(err, report.ErrNoReport) {
+		rep, err = h.slot.Seal(ctx)
 	}
-	return err
+	return h.sealed(rep, err)
 }
 
-func (h *holder) describeFailure(ctx context.Context, res *Result, last agent.Status, cause error) {
-	res.Error, res.Outcome = classify(cause)
+// sealed takes the outcome of a seal. It returns neither report nor error if there was nothing to seal.
+func (h *holder) sealed(rep report.Report, err error) (*report.Report, error) {
+	switch {
+	case err == nil:
+		h.run.emit(Event{Type: EventSealed, Message: rep.Digest})
+		return &rep, nil
+	case errors.Is(err, report.ErrNoReport), errors.Is(err, report.ErrUnfinished),
+		errors.Is(err, report.ErrUnusable), errors.Is(err, report.ErrChanged):
+		return nil, nil
+	}
+	return nil, stateError(err)
+}
+
+// result describes an ending, but for its report.
+func (h *holder) result(ctx context.Context, end ending) Result {
+	res := Result{
+		ID: h.rec.ID, Outcome: Sealed, Attempt: h.rec.Attempt, Started: h.rec.Started, Finished: time.Now(),
+		Session: cmp.Or(end.last.Session, h.rec.Session),
+	}
+	if end.report != nil {
+		return res
+	}
+	unsent := h.rec.Delivery.unsent()
+	if certainlyUnsent(end.cause) && !unsent {
+		end.cause = fmt.Errorf("%w: the run ended at the prompt's Enter", agent.ErrUncertain)
+	}
+	res.Error, res.Outcome = classify(end.cause)
 	res.Error.Message = h.mask.Mask(res.Error.Message)
-	res.Question, res.Reset = last.Question, last.Reset
-	if errors.Is(cause, agent.ErrBlocked) && res.Error.Code == "login" {
+	res.Question, res.Reset, res.File = end.last.Question, h.mask.Mask(end.last.Reset), end.file
+	if errors.Is(end.cause, ErrLogin) && errors.Is(end.cause, agent.ErrBlocked) {
 		res.Outcome = Blocked
 	}
-	if h.rec.Delivery.unsent() && h.task != nil && h.task.Resume == "" {
+	if unsent && !h.rec.Resumed {
 		res.Session = "" // the id that we chose names no conversation
 	}
-	if last.State == screen.Exited {
-		res.Exit = &last.Exit
+	if end.last.State == screen.Exited {
+		res.Exit = &end.last.Exit
 	}
-	if h.pane == nil {
-		return
-	}
-	// A backend that is lost may not answer.
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	if snap, err := h.pane.Snapshot(ctx); err == nil {
-		res.Screen = h.mask.Mask(snap.Text())
-	}
-}
-
-// cleanUp releases what a finished attempt holds, and records how that went.
-func (h *holder) cleanUp(ctx context.Context) error {
-	err := h.release(ctx)
-	h.note(func(r *record) {
-		r.Cleanup, r.CleanupError = CleanupDone, ""
-		if err != nil {
-			r.Cleanup, r.CleanupError = CleanupPending, h.masked(err).Message
-		}
-	})
-	return err
-}
-
-// release ends the attempt's pane and processes, then removes its files.
-func (h *holder) release(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
-	defer cancel()
-	var err error
-	if h.pane == nil {
-		err = h.attach(ctx)
-	}
-	if err == nil {
-		err = h.pane.Destroy(ctx)
-		_ = h.pane.Detach()
-		h.pane = nil
-		if err == nil {
-			return h.tidy()
+	if h.pane != nil && h.knowsSecrets() {
+		// A backend that is lost may not answer.
+		ctx, cancel := context.WithTimeout(ctx, lastLook)
+		defer cancel()
+		if snap, err := h.pane.Snapshot(ctx); err == nil {
+			end.screen = snap.Text()
 		}
 	}
-	if errors.Is(err, backend.ErrGone) {
-		err = nil
-	}
-	// Without the pane, only the marker says which processes are ours.
-	if h.rec.Headless {
-		err = reapHeadless(ctx, h.rec.Marker)
-	} else if reaper, ok := h.backend.(backend.Reaper); ok {
-		err = errors.Join(err, reaper.Reap(ctx, h.rec.Marker))
-	}
-	return errors.Join(err, h.tidy())
+	res.Screen = h.mask.Mask(end.screen)
+	return res
 }
 
-func (h *holder) tidy() error {
-	return errors.Join(h.tidyReport(), os.RemoveAll(h.private()))
-}
+// lastLook bounds a look at the screen of a run that is ending.
+const lastLook = 3 * time.Second
 
-// tidyReport removes the attempt's folder, or names in the result the file that must stay.
-func (h *holder) tidyReport() error {
-	slot, err := h.w.sealer.Lookup(h.rec.slotID())
-	if errors.Is(err, report.ErrNoSlot) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	kept, err := slot.Cleanup()
-	if h.rec.Result != nil && kept != "" {
-		h.rec.Result.File = kept
-	}
-	if err != nil {
-		return fmt.Errorf("remove the report's folder: %w", err)
-	}
-	return nil
-}
-
-// keptInVain says that a kept pane's program has ended, or the pane gone.
-func (h *holder) keptInVain(ctx context.Context) bool {
-	if err := h.attach(ctx); err != nil {
-		return errors.Is(err, backend.ErrGone)
-	}
-	if h.pane.Liveness(ctx).State == backend.Dead {
-		return true
-	}
-	_ = h.pane.Detach()
-	return false
-}
-
-// retryCleanup tries a pending clean-up again, until it works or the worker closes.
-func (w *Worker) retryCleanup(id string) {
-	w.spawn(func() {
-		for pause := cleanupRetry; ; pause = min(2*pause, time.Hour) {
-			select {
-			case <-time.After(pause):
-			case <-w.life.Done():
-				return
-			}
-			if rec, err := w.store.load(id); err != nil || rec.Cleanup != CleanupPending {
-				return
-			}
-			if lock, _ := w.store.tryLock(id); lock != nil {
-				<-w.begin(w.life, id, job{sweep: true}, lock).done
-			}
+func (h *holder) warnOfUnsent() {
+	for _, l := range h.rec.Letters {
+		if l.ID != reminderID && (l.Delivery == Queued || l.Delivery == Pasted) {
+			h.warn("a queued message", backend.ErrNotSent)
 		}
-	})
+	}
 }

@@ -25,13 +25,17 @@ type Collected struct {
 // clean-ups. A live agent within its deadline is left alone.
 //
 // Only if olderThan is above zero does it remove anything stored: the runs that
-// finished longer ago than that, with their sealed reports and kept panes.
+// finished longer ago than that, with their sealed reports and kept panes, and
+// those begun longer ago whose agent went without its prompt.
 func (o *Operator) GC(ctx context.Context, olderThan time.Duration) (Collected, error) {
+	var cutoff time.Time
+	if olderThan > 0 {
+		cutoff = time.Now().Add(-olderThan)
+	}
 	var done Collected
 	err := o.w.store.each(func(rec *record) error {
-		old := olderThan > 0 && rec.Phase == Finished && time.Since(rec.Result.Finished) > olderThan
 		if rec.Cleanup != CleanupDone && ctx.Err() == nil {
-			cleaned, err := o.sweep(ctx, rec.ID, job{sweep: !old, stop: old})
+			cleaned, err := o.sweep(ctx, rec.ID, cutoff)
 			if err != nil {
 				return fmt.Errorf("run %q: %w", rec.ID, err)
 			}
@@ -39,10 +43,10 @@ func (o *Operator) GC(ctx context.Context, olderThan time.Duration) (Collected, 
 				done.Cleaned = append(done.Cleaned, rec.ID)
 			}
 		}
-		if !old || ctx.Err() != nil {
+		if !rec.olderThan(cutoff) || ctx.Err() != nil {
 			return nil
 		}
-		removed, err := o.remove(rec)
+		removed, err := o.remove(rec.ID, cutoff)
 		if removed {
 			done.Removed = append(done.Removed, rec.ID)
 		}
@@ -51,46 +55,62 @@ func (o *Operator) GC(ctx context.Context, olderThan time.Duration) (Collected, 
 	return done, errors.Join(err, o.w.store.removeHusks(), context.Cause(ctx))
 }
 
-func (o *Operator) sweep(ctx context.Context, id string, j job) (cleaned bool, err error) {
+func (r *record) olderThan(cutoff time.Time) bool {
+	if r.Result != nil {
+		return r.Result.Finished.Before(cutoff)
+	}
+	return r.Started.Before(cutoff)
+}
+
+func (o *Operator) sweep(ctx context.Context, id string, cutoff time.Time) (cleaned bool, err error) {
 	lock, err := o.w.store.tryLock(id)
 	if lock == nil {
 		return false, err
 	}
-	run := o.w.begin(ctx, id, j, lock)
-	<-run.done
-	if err := run.result.err(); errors.Is(err, errNoTask) {
+	_, cleanup, err := o.settle(ctx, id, job{sweep: true, keptUntil: cutoff}, lock)
+	switch {
+	case errors.Is(err, errNoTask):
 		return true, nil
-	} else if run.result.Finished.IsZero() && !errors.Is(err, ErrDetach) {
-		return false, err
+	case errors.Is(err, ErrDetach), errors.Is(err, ErrNoRun):
+		return false, nil
 	}
-	rec, err := o.w.store.load(id)
-	if err == nil && rec.Cleanup == CleanupPending {
-		err = errors.New(rec.CleanupError)
-	}
-	return err == nil && rec.Cleanup == CleanupDone, err
+	return cleanup == CleanupDone, err
 }
 
-// remove forgets a finished run, unless it has been started again since rec was read.
-func (o *Operator) remove(rec *record) (bool, error) {
-	lock, err := o.w.store.tryLock(rec.ID)
+// remove forgets a run if, under its lock, it is still old and cleaned up.
+func (o *Operator) remove(id string, cutoff time.Time) (bool, error) {
+	lock, err := o.w.store.tryLock(id)
 	if lock == nil {
 		return false, err
 	}
 	defer func() { _ = lock.Unlock() }()
-	if now, err := o.w.store.load(rec.ID); err != nil || now.Marker != rec.Marker || now.Cleanup != CleanupDone {
+	rec, err := o.w.store.load(id)
+	if errors.Is(err, ErrNoRun) {
+		return false, nil
+	} else if err != nil || rec.Cleanup != CleanupDone || !rec.olderThan(cutoff) {
 		return false, err
 	}
-	if err := o.w.sealer.Remove(rec.slotID()); err != nil {
-		return false, err
+	if err = o.w.sealer.Remove(rec.slotID()); err == nil {
+		err = removeRun(o.w.store.dir(id))
 	}
-	err = removeRun(o.w.store.dir(rec.ID))
 	return err == nil, stateError(err)
 }
 
-// removeRun removes a run's directory, whose lock the caller holds. The lock goes
-// last, since from then on another owner may make the run anew.
+// removeRun removes a run's directory, whose lock the caller holds. The receipt goes
+// first, so that a crash leaves a husk. The lock goes last, since from then on
+// another owner may make the run anew.
 func removeRun(dir string) error {
-	for _, name := range []string{progressFile, privateDir, logsDir, requestsDir, bellFile, receiptFile, lockFile} {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	names := []string{receiptFile}
+	for _, entry := range entries {
+		if entry.Name() != lockFile {
+			names = append(names, entry.Name())
+		}
+	}
+	for _, name := range append(names, lockFile) {
 		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
+	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/subprocess"
 )
 
@@ -23,7 +25,7 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	spec, err := t.Agent.Spec(l)
+	spec, err := h.spec(l)
 	if err != nil {
 		return Result{}, err
 	}
@@ -37,49 +39,35 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	if err := job.Preflight(); err != nil {
 		return Result{}, err
 	}
-	if err := h.amend(statefile.Durable, func(r *record) { r.Phase, r.Delivery = Running, Entered }); err != nil {
+	if err := h.commit(statefile.Durable, func(r *record) { r.Phase, r.Delivery = Running, Entered }); err != nil {
 		return Result{}, err
 	}
-	if !h.rec.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, h.rec.Deadline, errDeadline)
-		defer cancel()
-	}
-	shut := h.openMailbox(ctx)
+	ctx, cancel := h.untilDeadline(ctx)
+	defer cancel()
 	h.run.emit(Event{Type: EventStarted})
-	h.run.holder.Store(h)
-	h.run.markStarted()
+	closeDesk := h.openDesk()
 	out, err := subprocess.Run(ctx, job)
-	h.run.holder.Store(nil)
-	shut()
+	closeDesk()
 
-	res := h.newResult()
-	var rep report.Report
-	var failure agent.Status
-	switch {
-	case err != nil && errors.Is(context.Cause(ctx), ErrDetach):
-		err = fmt.Errorf("a headless run cannot be left running: %w", context.Canceled)
-	case err != nil && ctx.Err() != nil:
-		err = stopCause(ctx, context.Cause(ctx))
+	end := ending{screen: lastLines(out.Tail, 40), file: out.WorkDir}
+	switch left := whyEnded(ctx); {
+	case err != nil && errors.Is(left, ErrDetach):
+		end.cause = because(context.Canceled, "the run was stopped, as a headless one cannot be left running")
 	case err != nil:
+		end.cause = cmp.Or(left, err)
 	case out.Exit != 0:
-		failure = agent.Failure(lastLines(out.Tail, 10))
-		res.Exit, err = &out.Exit, fmt.Errorf("%w (%v)", turnError(failure), out.Exit)
+		failure := agent.Failure(lastLines(out.Tail, 10))
+		end.cause = fmt.Errorf("%w (%v)", turnError(failure), out.Exit)
+		end.last = agent.Status{State: screen.Exited, Exit: out.Exit, Reset: failure.Reset}
 	case out.StdoutTooLarge:
-		err = fmt.Errorf("%w: the answer is larger than the limit of %d bytes", report.ErrNoReport, job.MaxResult)
+		end.cause = fmt.Errorf("%w: the answer is larger than the limit of %d bytes", report.ErrNoReport, job.MaxResult)
 	default:
-		if rep, err = h.slot.SealBytes(out.Stdout); err != nil && !nothingToSeal(err) {
-			err = stateError(err)
-		}
+		h.rec.Delivery = Accepted
+		end.report, err = h.sealed(h.slot.SealBytes(out.Stdout))
+		// Unlike a file, this answer cannot wait for the state directory to be mended.
+		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
 	}
-	if err == nil {
-		h.run.emit(Event{Type: EventSealed, Message: rep.Digest})
-		res.Outcome, h.rec.Delivery = Sealed, Accepted
-		return h.conclude(ctx, res, &rep)
-	}
-	h.describeFailure(ctx, &res, failure, err)
-	res.Screen, res.File, res.Reset = h.mask.Mask(lastLines(out.Tail, 40)), out.WorkDir, h.mask.Mask(res.Reset)
-	return h.conclude(ctx, res, nil)
+	return h.finish(ctx, end)
 }
 
 func lastLines(text string, n int) string {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,8 +16,8 @@ import (
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/status"
 	"github.com/panekit/panekit/internal/layout"
-	"github.com/panekit/panekit/internal/secret"
 	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/report"
 )
 
 // profileFile holds, in the private directory, what an operator needs to read the agent's screen.
@@ -24,23 +25,23 @@ const profileFile = "profile.json"
 
 // launch starts a new attempt, with the given deadline or else a new one.
 func (h *holder) launch(ctx context.Context, deadline time.Time) (Result, error) {
-	previous := h.rec
-	rec := h.newRecord(deadline)
+	if err := whyEnded(ctx); err != nil {
+		return Result{}, err
+	}
+	previous, rec := h.rec, h.newRecord(deadline)
+	if previous != nil {
+		_ = h.w.sealer.Remove(previous.slotID()) // it holds no report, and its folder is dealt with
+	}
 	if err := h.w.store.save(rec, statefile.Durable); err != nil {
 		return Result{}, err
 	}
-	if previous != nil {
-		_ = h.w.sealer.Remove(previous.slotID()) // it holds no report
-	}
-	h.rec, h.backend, h.pane = rec, h.w.backend, nil
-	var res Result
-	var err error
+	h.rec, h.backend, h.slot = rec, h.w.backend, nil
+	run := h.runInPane
 	if rec.Headless {
-		res, err = h.runHeadless(ctx)
-	} else {
-		res, err = h.runInPane(ctx)
+		run = h.runHeadless
 	}
-	if !isRefusal(err) {
+	res, err := run(ctx)
+	if h.rec.Phase != Opening || !isRefusal(err) {
 		return res, err
 	}
 	// Nothing started, so the id is left as it was found.
@@ -55,12 +56,13 @@ func (h *holder) launch(ctx context.Context, deadline time.Time) (Result, error)
 
 // isRefusal says that err stopped a task before anything was started.
 func isRefusal(err error) bool {
-	return slices.ContainsFunc([]error{backend.ErrInvalid, backend.ErrUnavailable, errors.ErrUnsupported, ErrConflict},
-		func(refusal error) bool { return errors.Is(err, refusal) })
+	return !errors.Is(err, ErrState) &&
+		slices.ContainsFunc([]error{backend.ErrInvalid, backend.ErrUnavailable, errors.ErrUnsupported, ErrConflict},
+			func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
 func (h *holder) newRecord(deadline time.Time) *record {
-	t, marker := h.task, rand.Text()
+	t := h.task
 	rec := &record{
 		Receipt: Receipt{
 			ID: t.ID, Agent: t.Agent.Name, Program: t.program(), Dir: t.Dir, Permission: t.Permission,
@@ -69,8 +71,7 @@ func (h *holder) newRecord(deadline time.Time) *record {
 			// The name is public and the marker is not, so they share nothing.
 			Ref: backend.Ref{Address: h.w.backend.Address(), Name: statefile.Key(t.ID) + "-" + NewID()},
 		},
-		Marker: marker, Passed: slices.Sorted(maps.Keys(t.Env)), Trust: t.Trust, Keep: t.Keep,
-		BlockedTimeout: t.BlockedTimeout, ReportGrace: t.ReportGrace,
+		Marker: rand.Text(), Passed: slices.Sorted(maps.Keys(t.Env)), Secrecy: h.secrecy(), Resumed: t.Resume != "", terms: h.terms(),
 	}
 	if deadline.IsZero() && t.Timeout > 0 {
 		rec.Deadline = rec.Started.Add(t.Timeout)
@@ -78,10 +79,24 @@ func (h *holder) newRecord(deadline time.Time) *record {
 	if t.Resume == "" && t.Agent.Session != nil {
 		rec.Session = newUUID()
 	}
-	if h.rec != nil {
-		rec.Attempt, rec.Revision, rec.Asked = h.rec.Attempt+1, h.rec.Revision, h.rec.Asked
+	if last := h.rec; last != nil {
+		last.ask(nil)
+		rec.Attempt, rec.Revision, rec.Asked = last.Attempt+1, last.Revision, last.Asked
 	}
 	return rec
+}
+
+func (h *holder) terms() terms {
+	t := h.task
+	return terms{Trust: t.Trust, Keep: t.Keep, OwnPolicy: h.w.opts.Policy != nil, BlockedTimeout: t.BlockedTimeout, ReportGrace: t.ReportGrace}
+}
+
+// untilDeadline returns a context that also ends at the attempt's deadline.
+func (h *holder) untilDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if h.rec.Deadline.IsZero() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadlineCause(ctx, h.rec.Deadline, errDeadline)
 }
 
 func newUUID() string {
@@ -109,12 +124,23 @@ func (h *holder) prepare() (agent.Launch, error) {
 		return agent.Launch{}, stateError(err)
 	}
 	var err error
-	if h.slot, err = h.w.sealer.Prepare(h.rec.slotID(), h.rec.Dir); err != nil {
+	if h.slot, err = h.w.sealer.Prepare(h.rec.slotID(), h.rec.Dir); errors.Is(err, report.ErrInvalid) {
 		return agent.Launch{}, fmt.Errorf("%w: no place for the report: %w", backend.ErrInvalid, err)
+	} else if err != nil {
+		return agent.Launch{}, stateError(err)
 	}
 	l := h.task.launch()
 	l.Session, l.ReportDir, l.Private = h.rec.Session, filepath.Dir(h.slot.Path()), h.private()
 	return l, nil
+}
+
+// spec is the profile's, which fails only by refusing l or by not writing its private files.
+func (h *holder) spec(l agent.Launch) (backend.Spec, error) {
+	spec, err := h.task.Agent.Spec(l)
+	if !isRefusal(err) {
+		err = stateError(err)
+	}
+	return spec, err
 }
 
 func (h *holder) runInPane(ctx context.Context) (Result, error) {
@@ -138,7 +164,7 @@ func (h *holder) runInPane(ctx context.Context) (Result, error) {
 	if l.Hooks = bridge != nil; l.Hooks {
 		defer bridge.Close()
 	}
-	spec, err := p.Spec(l)
+	spec, err := h.spec(l)
 	if err != nil {
 		return Result{}, err
 	}
@@ -148,54 +174,24 @@ func (h *holder) runInPane(ctx context.Context) (Result, error) {
 	maps.Copy(spec.Env, h.slot.Env())
 	spec.Name, spec.Marker, spec.Label = h.rec.Ref.Name, h.rec.Marker, h.label(h.w.opts.Label)
 	spec.Inherit, spec.Size, spec.Placement = t.Inherit, t.Size, t.Placement
-	if h.pane, err = h.backend.Open(ctx, spec); err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		if isRefusal(err) || errors.Is(err, ErrDetach) {
-			return Result{}, err
-		}
-		return h.finish(ctx, nil, stopCause(ctx, err))
+	opening, cancel := h.untilDeadline(ctx)
+	defer cancel()
+	h.pane, err = h.backend.Open(opening, spec)
+	switch cause := cmp.Or(whyEnded(opening), err); {
+	case err == nil:
+		return h.supervise(ctx, agent.Options{Profile: p, Launch: l, Reports: bridge}, EventStarted)
+	case errors.Is(cause, ErrDetach):
+		return Result{}, cause
+	case isRefusal(cause):
+		// The backend's wording has the pane's name, which means nothing to the caller.
+		return Result{}, cmp.Or(h.w.checkLaunch(t), cause)
+	default:
+		return h.finish(ctx, ending{cause: cause})
 	}
-	return h.supervise(ctx, agent.Options{Profile: p, Launch: l, Reports: bridge}, EventStarted)
 }
 
 type storedProfile struct {
 	Profile agent.Profile `json:"profile"`
-}
-
-// rejoin follows an agent that an earlier holder launched.
-func (h *holder) rejoin(ctx context.Context) (Result, error) {
-	var opts agent.Options
-	if h.task != nil {
-		opts.Profile, opts.Launch = h.task.Agent, h.task.launch()
-		h.note(func(r *record) {
-			r.Keep, r.Trust, r.BlockedTimeout, r.ReportGrace = h.task.Keep, h.task.Trust, h.task.BlockedTimeout, h.task.ReportGrace
-		})
-	} else {
-		var stored storedProfile
-		if err := statefile.ReadJSON(h.private(profileFile), formatVersion, &stored); err != nil {
-			return Result{}, h.abandon(stateError(err))
-		}
-		opts.Profile = &stored.Profile
-		opts.Launch = agent.Launch{Dir: h.rec.Dir, Permission: h.rec.Permission, Trust: h.rec.Trust, Env: map[string]string{}}
-		for _, name := range h.rec.Passed {
-			opts.Launch.Env[name] = ""
-		}
-	}
-	// The agent's secrets are those of the process that launched it, and were never stored.
-	if info, err := h.pane.Info(ctx); err == nil {
-		opts.Launch.Secrets = slices.Concat(opts.Launch.Secrets, secret.OfProcess(info.PID))
-		h.mask = secret.New(opts.Launch.Env, opts.Launch.Secrets)
-	}
-	if h.slot == nil {
-		return Result{}, h.abandon(fmt.Errorf("%w: the report's slot has been removed; stop the run", ErrState))
-	}
-	if opts.Reports = h.openBridge(); opts.Reports != nil {
-		defer opts.Reports.Close()
-	}
-	h.rejoined = true
-	return h.supervise(ctx, opts, EventReattached)
 }
 
 func (h *holder) openBridge() *status.Bridge {

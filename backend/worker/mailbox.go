@@ -5,17 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
 // Requests travel through the run's directory. The asker makes requests/ID with a
 // bell and the request in it, and rings the run's bell. The holder adds the reply
-// and rings the asker's bell. The asker removes the directory.
+// and rings the asker's bell. The asker removes the directory, which withdraws a
+// request that is still being served, and rings again.
 const (
 	requestsDir = "requests"
 	bellFile    = "bell"
@@ -29,41 +32,44 @@ type envelope struct {
 	From    proctree.Process `json:"from"`
 }
 
-// openMailbox serves other processes' requests until ctx ends or the function that it returns is called.
-func (h *holder) openMailbox(ctx context.Context) (shut func()) {
+// openMailbox serves other processes' requests until ctx ends. It returns a wait for the last of them.
+func (h *holder) openMailbox(ctx context.Context) (wait func()) {
 	bell, err := statefile.Listen(filepath.Join(h.dir(), bellFile))
 	if err != nil {
 		h.warn("other processes cannot reach this run", err)
 		return func() {}
 	}
-	ctx, cancel := context.WithCancel(ctx)
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		root, seen := filepath.Join(h.dir(), requestsDir), map[string]bool{}
+		defer bell.Close()
+		root, taken := filepath.Join(h.dir(), requestsDir), map[string]context.CancelFunc{}
 		for err := error(nil); err == nil; err = bell.Wait(ctx) {
 			entries, _ := os.ReadDir(root) // there is none until someone asks
-			present := map[string]bool{}
+			withdrawn := maps.Clone(taken)
 			for _, entry := range entries {
 				dir := filepath.Join(root, entry.Name())
+				delete(withdrawn, dir)
 				var e envelope
-				if seen[dir] {
-					present[dir] = true
-				} else if statefile.ReadJSON(filepath.Join(dir, requestFile), formatVersion, &e) == nil {
-					present[dir] = true
-					serving.Go(func() { h.answerMail(ctx, dir, e) })
+				if taken[dir] == nil && statefile.ReadJSON(filepath.Join(dir, requestFile), formatVersion, &e) == nil {
+					// The desk ends it when the holder leaves.
+					ctx, withdraw := context.WithCancel(context.WithoutCancel(ctx))
+					taken[dir] = withdraw
+					serving.Go(func() { h.answerMail(ctx, withdraw, dir, e) })
 				}
 			}
-			seen = present
+			for dir, withdraw := range withdrawn {
+				withdraw()
+				delete(taken, dir)
+			}
 		}
 	})
-	return func() {
-		cancel()
-		serving.Wait()
-		_ = bell.Close()
-	}
+	return serving.Wait
 }
 
-func (h *holder) answerMail(mailbox context.Context, dir string, e envelope) {
+func (h *holder) answerMail(ctx context.Context, withdraw func(), dir string, e envelope) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer withdraw()
 	if running, err := e.From.Running(); err == nil && !running {
 		_ = os.RemoveAll(dir)
 		return
@@ -71,26 +77,22 @@ func (h *holder) answerMail(mailbox context.Context, dir string, e envelope) {
 	if _, err := os.Stat(filepath.Join(dir, replyFile)); err == nil {
 		return // an earlier holder served it
 	}
-	ctx, cancel := context.WithCancel(mailbox)
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer cancel()
 	watching.Go(func() {
 		if e.From.Wait(ctx) == nil {
-			cancel()
+			withdraw()
 			_ = os.RemoveAll(dir)
 		}
 	})
-	rep, err := h.serve(ctx, e.Request)
-	if err != nil && ctx.Err() != nil {
+	rep, served, err := h.run.desk.serve(ctx, e.Request)
+	if !served || err != nil && ctx.Err() != nil {
 		return // the asker takes the lock next, or the next holder serves it
 	}
 	if err != nil {
 		rep.Error = h.masked(err)
 	}
-	if statefile.WriteJSON(filepath.Join(dir, replyFile), formatVersion, rep, statefile.Atomic) == nil {
-		_ = statefile.Ring(filepath.Join(dir, bellFile))
-	}
+	// An asker who is rung and finds no reply knows that it could not be written.
+	_ = statefile.WriteJSON(filepath.Join(dir, replyFile), formatVersion, rep, statefile.Atomic)
+	_ = statefile.Ring(filepath.Join(dir, bellFile))
 }
 
 // askHolder returns the holder's reply to req or, if there is no holder or it leaves first, the run's lock.
@@ -102,7 +104,10 @@ func (w *Worker) askHolder(ctx context.Context, id string, req request) (reply, 
 		return reply{}, lock, err
 	}
 	dir := filepath.Join(w.store.dir(id), requestsDir, req.ID)
-	defer os.RemoveAll(dir)
+	defer func() {
+		_ = os.RemoveAll(dir)
+		_ = statefile.Ring(filepath.Join(w.store.dir(id), bellFile))
+	}()
 	bell, err := leaveRequest(w.store.dir(id), dir, req)
 	if err != nil {
 		return reply{}, nil, stateError(err)
@@ -125,6 +130,12 @@ func (w *Worker) askHolder(ctx context.Context, id string, req request) (reply, 
 	case errors.Is(err, fs.ErrNotExist) && lock != nil:
 		return reply{}, lock, nil
 	case errors.Is(err, fs.ErrNotExist):
+		if errors.Is(lockErr, context.Canceled) && ctx.Err() == nil {
+			lockErr = fmt.Errorf("%w: the reply could not be written", ErrState)
+		}
+		if req.Verb == verbSend {
+			lockErr = fmt.Errorf("%w: %w", agent.ErrUncertain, lockErr)
+		}
 		return reply{}, nil, fmt.Errorf("no reply from the owner of run %q: %w", id, lockErr)
 	case lock != nil:
 		_ = lock.Unlock()

@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +26,7 @@ type Operator struct{ w *Worker }
 // NewOperator returns an Operator for a state directory. Without opts.Connect it
 // cannot reach the panes of runs that nobody holds.
 func NewOperator(opts Options) (*Operator, error) {
-	w, err := New(nil, opts)
+	w, err := newWorker(nil, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +35,16 @@ func NewOperator(opts Options) (*Operator, error) {
 
 // Close detaches from any run that the operator holds.
 func (o *Operator) Close() error { return o.w.Close() }
+
+// Preflight returns the state directory, and an error if runs could not be stored in it.
+func (o *Operator) Preflight() (stateDir string, err error) {
+	runs := string(o.w.store)
+	if err = statefile.MkdirAll(runs); err == nil {
+		probe := filepath.Join(runs, "probe-"+NewID())
+		err = errors.Join(statefile.Write(probe, []byte("probe\n"), statefile.Durable), os.RemoveAll(probe))
+	}
+	return filepath.Dir(runs), stateError(err)
+}
 
 // List returns every receipt that can be read, oldest first, and an error that names those that cannot.
 func (o *Operator) List() ([]Receipt, error) {
@@ -45,21 +55,6 @@ func (o *Operator) List() ([]Receipt, error) {
 	})
 	slices.SortFunc(receipts, func(a, b Receipt) int { return a.Started.Compare(b.Started) })
 	return receipts, err
-}
-
-// each calls f for every run. One that fails does not stop the rest.
-func (s store) each(f func(*record) error) error {
-	dirs, err := s.dirs()
-	errs := []error{err}
-	for _, dir := range dirs {
-		rec, err := loadRecord(dir)
-		if err == nil {
-			errs = append(errs, f(rec))
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, stateError(err))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 func (o *Operator) receipt(rec *record) Receipt {
@@ -145,10 +140,9 @@ func (o *Operator) Answer(ctx context.Context, id, question, option string) erro
 // Send is [Run.Send] by id. If nobody holds the run, a queued message waits for somebody to.
 func (o *Operator) Send(ctx context.Context, id, text string) (Delivery, error) {
 	if err := o.w.checkText("message", text); err != nil {
-		return Refused, err
+		return delivered(reply{}, err)
 	}
-	rep, err := o.do(ctx, id, request{Verb: verbSend, Text: text})
-	return rep.Delivery, err
+	return delivered(o.do(ctx, id, request{Verb: verbSend, Text: text}))
 }
 
 // Interrupt is [Run.Interrupt] by id.
@@ -197,16 +191,36 @@ func (o *Operator) Output(ctx context.Context, id string, cursor tail.Cursor) it
 }
 
 // Stop ends a run's agent, or closes its kept pane, and returns the run's result
-// without its report. Stopping what has already ended succeeds.
+// without its report. Stopping what has already ended succeeds. If the pane could
+// not be closed, the result comes with an error, and the clean-up stays pending.
 func (o *Operator) Stop(ctx context.Context, id string) (Result, error) {
+	// No holder replies to a stop, so this returns once they have all let go.
 	_, lock, err := o.w.askHolder(ctx, id, request{ID: rand.Text(), Verb: verbStop})
 	if err != nil {
 		return Result{}, err
 	}
-	run := o.w.begin(ctx, id, job{stop: true}, lock)
+	res, _, err := o.settle(ctx, id, job{stop: true}, lock)
+	res.Report = nil
+	if err != nil {
+		return res, fmt.Errorf("stop %q: %w", id, err)
+	}
+	return res, nil
+}
+
+// settle holds a run to stop or sweep it. If it has then finished, settle returns
+// its result and how its clean-up stands, with an error if that is pending.
+func (o *Operator) settle(ctx context.Context, id string, j job, lock *statefile.Lock) (Result, Cleanup, error) {
+	run := o.w.begin(ctx, id, j, lock)
 	<-run.done
 	if run.result.Finished.IsZero() {
-		return Result{}, fmt.Errorf("stop %q: %w", id, run.result.err())
+		return Result{}, "", run.result.err()
 	}
-	return run.result, nil
+	rec, err := o.w.store.load(id)
+	if err != nil {
+		return run.result, "", err
+	}
+	if rec.Cleanup == CleanupPending {
+		err = errors.New("clean-up is pending: " + rec.CleanupError)
+	}
+	return run.result, rec.Cleanup, err
 }

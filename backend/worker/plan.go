@@ -66,8 +66,8 @@ func (p *plan) next(f facts, now time.Time) step {
 }
 
 var (
-	errDeadline = fmt.Errorf("the task's time ran out: %w", context.DeadlineExceeded)
-	errStopped  = fmt.Errorf("the run was stopped: %w", context.Canceled)
+	errDeadline = because(context.DeadlineExceeded, "the task's time ran out")
+	errStopped  = because(context.Canceled, "the run was stopped")
 )
 
 func (p *plan) note(f facts, now time.Time) {
@@ -85,10 +85,12 @@ func (p *plan) note(f facts, now time.Time) {
 	if f.waiting > 0 || f.messages > p.last.messages {
 		p.followUp, p.outdated = true, f.file
 	}
-	running := state == screen.Working || state == screen.Blocked
-	p.followUp = f.waiting > 0 || p.followUp && running && f.file == p.outdated
+	p.followUp = f.waiting > 0 || p.followUp && !isReady(f.status) && f.file == p.outdated
 	p.last = f
 }
+
+// isReady says that the agent is known to be between turns. A still screen does not show that.
+func isReady(s agent.Status) bool { return s.State == screen.Ready && s.Evidence != agent.ByStillness }
 
 // decide returns the step that the facts lead to if nothing changes, and when it falls due.
 func (p *plan) decide(f facts) (step, time.Time) {
@@ -117,7 +119,10 @@ func (p *plan) decide(f facts) (step, time.Time) {
 		return step{}, time.Time{}
 	case f.prompt == Uncertain && !p.worked && f.file.Kind == report.Missing:
 		return step{fail: fmt.Errorf("the prompt: %w", f.sendErr)}, rested.Add(4 * p.grace)
-	case s.State != screen.Ready || s.Evidence == agent.ByStillness:
+	case s.State == screen.Unknown && s.Evidence == agent.ByProcess:
+		// Nobody can say that a screen has stood when it cannot be read.
+		return step{fail: fmt.Errorf("%w: the agent's screen cannot be read", backend.ErrLost)}, rested.Add(max(p.startTimeout, 8*p.grace))
+	case !isReady(s):
 		if unfinished {
 			return step{seal: report.ByQuiet}, rested.Add(8 * p.grace)
 		}
@@ -151,7 +156,7 @@ func blockedError(q *agent.Question, waited time.Duration) error {
 }
 
 func exitError(exit backend.Exit) error {
-	return fmt.Errorf("%w with %v, and left no finished report", backend.ErrExited, exit)
+	return because(backend.ErrExited, "the agent ended with %v, and left no finished report", exit)
 }
 
 func turnError(s agent.Status) error {

@@ -99,11 +99,32 @@ type record struct {
 	Asked int `json:"asked,omitempty"`
 
 	// Passed names the variables of Task.Env.
-	Passed         []string      `json:"passed,omitempty"`
-	Trust          bool          `json:"trust,omitempty"`
-	Keep           bool          `json:"keep,omitempty"`
+	Passed  []string `json:"passed,omitempty"`
+	Secrecy secrecy  `json:"secrecy,omitempty"`
+	// Resumed says that Session was a conversation before this attempt.
+	Resumed bool `json:"resumed,omitempty"`
+	terms
+}
+
+// terms are how the latest caller with the task wanted it supervised.
+type terms struct {
+	Trust bool `json:"trust,omitempty"`
+	Keep  bool `json:"keep,omitempty"`
+	// OwnPolicy says that the default policy is not that caller's.
+	OwnPolicy      bool          `json:"own_policy,omitempty"`
 	BlockedTimeout time.Duration `json:"blocked_timeout_ns"`
 	ReportGrace    time.Duration `json:"report_grace_ns"`
+}
+
+// ask records which question is open, if any.
+func (r *record) ask(q *agent.Question) {
+	switch {
+	case q == nil && r.Question != nil:
+		r.Asked, r.Question = r.Question.Number, nil
+	case q != nil && (r.Question == nil || r.Question.ID != q.ID):
+		// One that is stored already stays, as its first holder knew best what to mask.
+		r.Asked, r.Question = q.Number-1, q
+	}
 }
 
 // slotID names an attempt's report. The marker keeps it from any other attempt's, even under a reused id.
@@ -118,8 +139,12 @@ func (r *record) conflict(t *Task) error {
 		{"permission", string(r.Permission), string(t.Permission)},
 		{"prompt", r.PromptDigest, t.promptDigest()},
 	} {
-		if field[1] != field[2] {
-			return fmt.Errorf("%w: run %q has another %s (%s); choose a new id", ErrConflict, r.ID, field[0], field[1])
+		// JSON has replaced any byte of a path that is not UTF-8, as this does.
+		if field[1] != string([]rune(field[2])) {
+			if field[0] == "prompt" {
+				field[1] = r.Objective
+			}
+			return fmt.Errorf("%w: run %q has another %s (%q); choose a new id", ErrConflict, r.ID, field[0], field[1])
 		}
 	}
 	return nil

@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/tail"
@@ -56,7 +58,10 @@ const firstLook = 3 * time.Second
 func (h *holder) serve(ctx context.Context, req request) (rep reply, err error) {
 	switch {
 	case req.Verb == verbStop:
+		// With no reply the request stands, for a holder who was waiting to take over.
 		h.run.cancel(errStopped)
+		<-ctx.Done()
+		err = ctx.Err()
 	case h.conv == nil:
 		err = fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
 	case req.Verb == verbPeek, req.Verb == verbOutput:
@@ -73,10 +78,7 @@ func (h *holder) serve(ctx context.Context, req request) (rep reply, err error) 
 	default:
 		err = fmt.Errorf("%w: the run's owner does not know the request %q", errors.ErrUnsupported, req.Verb)
 	}
-	if err != nil {
-		return rep, h.masked(err)
-	}
-	return rep, nil
+	return rep, err
 }
 
 func (h *holder) awaitFirstLook(ctx context.Context) {
@@ -114,16 +116,31 @@ func (w *Worker) request(ctx context.Context, id string, req request) (reply, er
 	defer run.Detach()
 	select {
 	case <-run.started:
+		if rep, served, err := run.desk.serve(ctx, req); served {
+			return rep, err
+		}
 	case <-ctx.Done():
-		return reply{}, context.Cause(ctx)
-	}
-	if h := run.holder.Load(); h != nil {
-		return h.serve(ctx, req)
 	}
 	if res := run.Detach(); res.Finished.IsZero() {
-		return reply{}, res.err()
+		return w.unserved(id, req, cmp.Or(whyEnded(ctx), res.err()))
 	}
-	return reply{}, finishedError(id)
+	return w.unserved(id, req, finishedError(id))
+}
+
+// unserved is the outcome of a request that got no reply. A holder may have queued its message all the same.
+func (w *Worker) unserved(id string, req request, why error) (reply, error) {
+	rec, err := w.store.load(id)
+	if err != nil || rec.letter(req.ID) == nil {
+		return reply{}, why
+	}
+	switch l := rec.letter(req.ID); {
+	case rec.Phase != Finished, !l.Delivery.underWay():
+		delivery, err := l.outcome()
+		return reply{Delivery: delivery}, err
+	case l.Delivery == Entered:
+		return reply{}, fmt.Errorf("%w: %w", agent.ErrUncertain, why)
+	}
+	return reply{}, why
 }
 
 func finishedError(id string) error { return fmt.Errorf("%w: %q", ErrFinished, id) }
@@ -156,7 +173,7 @@ func (w *Worker) observe(ctx context.Context, id string) (backend.Observer, func
 	pane, err := findPane(ctx, b, rec.Ref)
 	if err != nil {
 		hangUp()
-		return nil, nil, lost(err)
+		return nil, nil, cmp.Or(whyEnded(ctx), lost(err))
 	}
 	return pane, func() { _ = pane.Detach(); hangUp() }, nil
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -158,6 +159,25 @@ func classify(err error) (*Error, Outcome) {
 		}
 	}
 	return &Error{Code: found.code, Message: err.Error(), Retryable: found.retryable, cause: err}, found.outcome
+}
+
+// A reason matches a sentinel without quoting it.
+type reason struct {
+	sentinel error
+	text     string
+}
+
+func because(sentinel error, format string, args ...any) error {
+	return &reason{sentinel, fmt.Sprintf(format, args...)}
+}
+
+func (r *reason) Error() string { return r.text }
+func (r *reason) Unwrap() error { return r.sentinel }
+
+// Failure returns the Result that stands for an error outside any run, such as one from [Worker.Start].
+func Failure(err error) Result {
+	res, _ := failed("", err)
+	return res
 }
 
 // failed returns the result for an error that is not stored.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/panekit/panekit/internal/statefile"
@@ -16,8 +15,10 @@ import (
 
 // A Run is a task under way. It is safe for concurrent use.
 type Run struct {
-	w      *Worker
-	id     string
+	w  *Worker
+	id string
+	// given is the context that governs the run.
+	given  context.Context
 	cancel context.CancelCauseFunc
 	events eventLog
 
@@ -26,33 +27,24 @@ type Run struct {
 	markStarted func()
 	// refusal is why the task was refused, if that was before started closed.
 	refusal error
-	// holder is set while we hold the run and its agent can be reached.
-	holder atomic.Pointer[holder]
+	desk    desk
 
 	done   chan struct{}
 	result Result
 }
 
-// A job says what a holder of a run is to do with it.
-type job struct {
-	// task is nil for an operator, who can take a run up but cannot launch it.
-	task *Task
-	// sweep leaves a live agent alone, and stop ends it.
-	sweep, stop bool
-}
-
 // begin starts holding a run. With a nil lock it first waits for one.
-func (w *Worker) begin(ctx context.Context, id string, j job, lock *statefile.Lock) *Run {
-	ctx, cancel := context.WithCancelCause(ctx)
-	r := &Run{w: w, id: id, cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
+func (w *Worker) begin(given context.Context, id string, j job, lock *statefile.Lock) *Run {
+	ctx, cancel := context.WithCancelCause(given)
+	r := &Run{w: w, id: id, given: given, cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
 	r.markStarted = sync.OnceFunc(func() { close(r.started) })
 	unlink := context.AfterFunc(w.life, func() { cancel(ErrDetach) })
 	if w.life.Err() != nil {
 		cancel(ErrDetach)
 	}
 	w.spawn(func() {
-		defer close(r.done)
 		defer r.markStarted()
+		defer close(r.done)
 		defer cancel(nil)
 		defer unlink()
 		var err error
@@ -62,22 +54,44 @@ func (w *Worker) begin(ctx context.Context, id string, j job, lock *statefile.Lo
 			lock, err = w.store.waitLock(ctx, id)
 		}
 		if err == nil {
-			r.result, err = (&holder{w: w, run: r, job: j}).hold(ctx, lock)
+			r.result, err = r.hold(ctx, j, lock)
 		}
 		if err != nil {
-			r.result, _ = failed(id, stopCause(ctx, err))
+			r.result, _ = failed(id, err)
 		}
-		r.emit(Event{Type: EventResult, Result: &r.result})
+		if isRefusal(err) && !isClosed(r.started) {
+			r.refusal = err
+		}
+		// In JSON the event's own Question hides the result's.
+		r.emit(Event{Type: EventResult, Result: new(r.result), Question: r.result.Question})
 	})
 	return r
 }
 
-// stopCause gives the end of ctx, whatever its cause, the meaning of a cancel, a timeout or a detach.
-func stopCause(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && errors.Is(err, cause) && !errors.Is(err, ErrDetach) && !errors.Is(err, ctx.Err()) {
-		return fmt.Errorf("%w: %s", ctx.Err(), err.Error())
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
-	return err
+}
+
+// whyEnded returns the end of ctx as a cancel, a timeout or a detach, or nil. Any other
+// cause is only quoted: under errgroup it is some other run's failure, not this one's.
+func whyEnded(ctx context.Context) error {
+	err, cause := ctx.Err(), context.Cause(ctx)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(cause, ErrDetach):
+		return ErrDetach
+	case errors.Is(err, cause) && errors.Is(err, context.Canceled):
+		return errStopped
+	case errors.Is(err, cause):
+		return because(err, "the caller's time ran out")
+	}
+	return because(err, "%v", cause)
 }
 
 func (r *Run) emit(e Event) {
@@ -104,15 +118,18 @@ func (r *Run) ID() string { return r.id }
 // Any number may read. One that falls over 1,024 events behind gets [EventMissed].
 func (r *Run) Events(ctx context.Context) iter.Seq[Event] { return r.events.all(ctx) }
 
-// Wait returns the run's result, and its Error if it has one. The end of ctx
-// ends only the wait.
+// Wait returns the run's result, and its Error if it has one. The end of ctx ends
+// only the wait, as Detached, unless the run's own context has ended too.
 func (r *Run) Wait(ctx context.Context) (Result, error) {
 	select {
 	case <-r.done:
-		return r.result, r.result.err()
 	case <-ctx.Done():
-		return Result{ID: r.id, Outcome: Detached}, context.Cause(ctx)
+		if !isClosed(r.done) && r.given.Err() == nil {
+			return failed(r.id, fmt.Errorf("%w: stopped waiting: %w", ErrDetach, whyEnded(ctx)))
+		}
+		<-r.done
 	}
+	return r.result, r.result.err()
 }
 
 // Stop ends the agent, and returns the result: cancelled, unless the report was
@@ -138,9 +155,12 @@ func (r *Run) Answer(ctx context.Context, question, option string) error {
 // Send stores a follow-up message, which the agent gets once, in order, when it is free.
 // The report is not sealed while a message waits. If the agent is free now,
 // Send waits and returns Accepted; if not it returns Queued at once.
+// An error matches [backend.ErrNotSent] or [agent.ErrUncertain].
 func (r *Run) Send(ctx context.Context, text string) (Delivery, error) {
-	rep, err := r.do(ctx, request{Verb: verbSend, Text: text})
-	return rep.Delivery, err
+	if err := r.w.checkText("message", text); err != nil {
+		return delivered(reply{}, err)
+	}
+	return delivered(r.do(ctx, request{Verb: verbSend, Text: text}))
 }
 
 // Interrupt stops the agent's turn. The run goes on: send a message, or the reminder follows.
@@ -157,8 +177,8 @@ func (r *Run) Snapshot(ctx context.Context) (*screen.Snapshot, error) {
 
 func (r *Run) do(ctx context.Context, req request) (reply, error) {
 	req.ID = rand.Text()
-	if h := r.holder.Load(); h != nil {
-		return h.serve(ctx, req)
+	if rep, served, err := r.desk.serve(ctx, req); served {
+		return rep, err
 	}
 	return r.w.request(ctx, r.id, req)
 }

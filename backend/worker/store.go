@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/panekit/panekit/internal/statefile"
 )
@@ -17,7 +18,8 @@ const formatVersion = 1
 const (
 	// receiptFile is written durably, at the steps that a power cut must not undo.
 	receiptFile = "receipt.json"
-	// progressFile has the same form and is written cheaply in between. It counts only if it is whole and newer.
+	// progressFile has the same form and is written cheaply in between. It counts only if it is
+	// whole, newer, and of the same attempt.
 	progressFile = "progress.json"
 	lockFile     = "lock"
 	// privateDir holds what the agent's launch and a later holder need. It goes with the pane.
@@ -38,10 +40,15 @@ func stateError(err error) error {
 
 // tryLock returns nil, and no error, if another owner holds the run.
 func (s store) tryLock(id string) (*statefile.Lock, error) {
-	if err := statefile.MkdirAll(s.dir(id)); err != nil {
-		return nil, stateError(err)
+	// A sweep, or an owner whose task was refused, may remove the directory at any moment.
+	const tries = 100
+	var lock *statefile.Lock
+	err := fs.ErrNotExist
+	for try := 0; try < tries && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)); try++ {
+		if err = statefile.MkdirAll(s.dir(id)); err == nil {
+			lock, err = statefile.TryLock(filepath.Join(s.dir(id), lockFile))
+		}
 	}
-	lock, err := statefile.TryLock(filepath.Join(s.dir(id), lockFile))
 	if errors.Is(err, statefile.ErrLocked) {
 		return nil, nil
 	}
@@ -55,7 +62,7 @@ func (s store) waitLock(ctx context.Context, id string) (*statefile.Lock, error)
 		case err == nil:
 			return lock, nil
 		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
+			return nil, whyEnded(ctx)
 		case !errors.Is(err, fs.ErrNotExist):
 			return nil, stateError(err)
 		}
@@ -86,17 +93,27 @@ func loadRecord(dir string) (*record, error) {
 	}
 	err := statefile.ReadJSON(filepath.Join(dir, progressFile), formatVersion, &progress)
 	switch {
-	case errors.Is(err, statefile.ErrNewer):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, statefile.ErrCorrupt):
+		// A power cut can leave it so.
+	case err != nil:
 		return nil, err
-	case err == nil && progress.Revision > rec.Revision && progress.whole(dir):
+	case progress.Marker == rec.Marker && progress.Revision > rec.Revision && progress.whole(dir):
 		return &progress, nil
 	}
 	return &rec, nil
 }
 
+// whole says that r belongs in dir, and has all that its phase calls for.
 func (r *record) whole(dir string) bool {
-	phased := r.Phase == Opening || r.Phase == Running || r.Phase == Finished && r.Result != nil
-	return phased && r.Marker != "" && r.Delivery != "" && statefile.Key(r.ID) == filepath.Base(dir)
+	if statefile.Key(r.ID) != filepath.Base(dir) || r.Marker == "" || min(r.BlockedTimeout, r.ReportGrace) <= 0 ||
+		!slices.Contains([]Delivery{Queued, Pasted, Entered, Accepted, Uncertain, Refused}, r.Delivery) {
+		return false
+	}
+	if r.Phase != Finished || r.Result == nil {
+		return (r.Phase == Opening || r.Phase == Running) && r.Result == nil && r.Digest == ""
+	}
+	sealed := r.Result.Outcome == Sealed
+	return sealed == (r.Digest != "") && sealed == (r.Result.Error == nil) && !r.Result.Finished.IsZero()
 }
 
 func (s store) save(rec *record, safety statefile.Safety) error {
@@ -125,4 +142,19 @@ func (s store) dirs() ([]string, error) {
 		}
 	}
 	return dirs, nil
+}
+
+// each calls f for every run. One that fails does not stop the rest.
+func (s store) each(f func(*record) error) error {
+	dirs, err := s.dirs()
+	errs := []error{err}
+	for _, dir := range dirs {
+		rec, err := loadRecord(dir)
+		if err == nil {
+			errs = append(errs, f(rec))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, stateError(err))
+		}
+	}
+	return errors.Join(errs...)
 }

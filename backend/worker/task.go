@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,6 +78,7 @@ func (w *Worker) admit(t Task) (*Task, error) {
 	if t.Agent == nil {
 		t.Agent = agent.Generic()
 	}
+	t.Env = maps.Clone(t.Env)
 	t.Permission = cmp.Or(t.Permission, agent.Edits)
 	t.BlockedTimeout = cmp.Or(t.BlockedTimeout, 10*time.Minute)
 	t.ReportGrace = cmp.Or(t.ReportGrace, 15*time.Second)
@@ -145,13 +147,15 @@ func (t *Task) launch() agent.Launch {
 	}
 }
 
-// program is the base name of the executable. Its path may differ from one start of an orchestrator to the next.
-func (t *Task) program() string {
+func (t *Task) command() []string {
 	if len(t.Command) > 0 {
-		return filepath.Base(t.Command[0])
+		return t.Command
 	}
-	return filepath.Base(t.Agent.Command[0])
+	return t.Agent.Command
 }
+
+// program is the base name of the executable. Its path may differ from one start of an orchestrator to the next.
+func (t *Task) program() string { return filepath.Base(t.command()[0]) }
 
 // promptDigest is the same however the prompt's lines end.
 func (t *Task) promptDigest() string {

@@ -15,11 +15,13 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 )
@@ -65,6 +67,16 @@ type Worker struct {
 
 // New returns a Worker that opens its panes on b. Close it before b.
 func New(b backend.Backend, opts Options) (*Worker, error) {
+	if b == nil {
+		return nil, invalid("a worker needs a backend")
+	}
+	return newWorker(b, opts)
+}
+
+func newWorker(b backend.Backend, opts Options) (*Worker, error) {
+	if min(opts.MaxPrompt, opts.MaxReport) < 0 || min(opts.StartTimeout, opts.FinishTimeout) < 0 {
+		return nil, invalid("a limit or a timeout in the options is negative")
+	}
 	root, err := statefile.StateDir(opts.StateDir)
 	if err != nil {
 		return nil, err
@@ -93,10 +105,25 @@ func (w *Worker) Close() error {
 	return w.sealer.Close()
 }
 
-// Check returns the error with which Start would refuse t without looking at
-// the machine. It matches [backend.ErrInvalid], or [ErrConflict].
+// Check returns the error with which Start would refuse t, as far as that can be told
+// without writing or starting anything. It matches [backend.ErrInvalid], or [ErrConflict].
 func (w *Worker) Check(t Task) error {
-	_, err := w.admit(t)
+	task, err := w.admit(t)
+	if err != nil {
+		return err
+	}
+	if _, err := w.store.load(task.ID); err == nil && !task.Retry {
+		return nil // it may need no launch
+	}
+	return w.checkLaunch(task)
+}
+
+// checkLaunch finds a missing program or a bad argument or variable, if the program is to run on this machine.
+func (w *Worker) checkLaunch(t *Task) error {
+	if _, local := w.backend.(backend.Reaper); !local && !t.Headless {
+		return nil
+	}
+	_, err := launch.Resolve(backend.Spec{Name: t.ID, Argv: slices.Concat(t.command(), t.Args), Dir: t.Dir, Inherit: t.Inherit, Env: t.Env})
 	return err
 }
 
@@ -120,7 +147,7 @@ func (w *Worker) Start(ctx context.Context, t Task) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := context.Cause(ctx); err != nil {
+	if err := cmp.Or(whyEnded(ctx), whyEnded(w.life)); err != nil {
 		return nil, err
 	}
 	lock, err := w.store.tryLock(task.ID)

@@ -1,0 +1,144 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/screen"
+)
+
+const (
+	// maxPastes is how often a text is pasted when it does not show.
+	maxPastes = 4
+	// A call to the backend that fails is tried again after firstPause, which doubles up to lastPause.
+	firstPause, lastPause = 25 * time.Millisecond, 8 * time.Second
+)
+
+// deliverAll delivers letters in order until ctx ends, or the agent cannot be reached, or a step cannot be recorded.
+func (h *holder) deliverAll(ctx context.Context) error {
+	for ctx.Err() == nil {
+		h.mu.Lock()
+		l, due := h.rec.nextLetter()
+		changed := h.changed
+		h.mu.Unlock()
+		if !due {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		// Unless it is settled, the recorded stage stands for a later holder to go on from.
+		switch err := h.deliver(ctx, l); {
+		case errors.Is(err, ErrState):
+			return err
+		case err != nil && (ctx.Err() != nil || errors.Is(err, backend.ErrExited)):
+			return nil
+		case unreachable(err):
+			return lost(err)
+		default:
+			h.settle(l.ID, err)
+		}
+	}
+	return nil
+}
+
+func unreachable(err error) bool {
+	return errors.Is(err, backend.ErrLost) || errors.Is(err, backend.ErrGone) || errors.Is(err, backend.ErrDetached)
+}
+
+// certainlyUnsent is false for a repeated Enter that was not sent: the first may have been.
+func certainlyUnsent(err error) bool {
+	return errors.Is(err, backend.ErrNotSent) && !errors.Is(err, agent.ErrUncertain)
+}
+
+// deliver retries only what was certainly not sent, and only while that may help.
+func (h *holder) deliver(ctx context.Context, l letter) error {
+	text, err := os.ReadFile(h.letterPath(l.ID))
+	if err != nil {
+		return stateError(err)
+	}
+	typed := l.Delivery != Queued
+	m := agent.Message{Text: string(text), Record: func(stage agent.Stage) error {
+		typed = true
+		return h.recordStage(l.ID, stage)
+	}}
+	if l.ID == promptID {
+		m.Postscript = h.slot.Instruction()
+	}
+	if typed {
+		m.From = agent.Stage(l.Delivery)
+	}
+	for pastes, pause := 1, firstPause; ; {
+		_, err := h.conv.Deliver(ctx, m)
+		s := h.conv.Status()
+		switch {
+		case !certainlyUnsent(err), ctx.Err() != nil, unreachable(err), isRefusal(err), errors.Is(err, ErrState),
+			errors.Is(err, backend.ErrExited), s.State == screen.Failed, s.State == screen.Limited:
+			return err
+		case typed && s.Question != nil && s.Question.Kind == agent.KindDraft:
+			// Our text may be part of that draft. If a person sends it, ours would be a second copy.
+			return err
+		case s.State == screen.Blocked:
+			if _, err := h.conv.Changed(ctx, s.Seq); err != nil {
+				return err
+			}
+		case errors.Is(err, agent.ErrNoEcho):
+			if pastes, m.From = pastes+1, agent.Unsent; pastes > maxPastes {
+				return err
+			}
+		case pause > lastPause || !wait(ctx, pause):
+			return err
+		default:
+			pause *= 2
+		}
+	}
+}
+
+func (h *holder) recordStage(id string, stage agent.Stage) error {
+	// After a power cut, a prompt that may have run must not look unsent. The agent itself is gone by then.
+	safety := statefile.Atomic
+	if id == promptID && stage == agent.Entered {
+		safety = statefile.Durable
+	}
+	return h.commit(safety, func(r *record) { r.setDelivery(id, Delivery(stage), nil) })
+}
+
+func (r *record) setDelivery(id string, d Delivery, err *Error) {
+	if id == promptID {
+		r.Delivery = d
+	} else {
+		*r.letter(id) = letter{id, d, err}
+	}
+}
+
+// settle records how a delivery ended.
+func (h *holder) settle(id string, err error) {
+	delivery, failure := Accepted, (*Error)(nil)
+	if err != nil {
+		if delivery, failure = Uncertain, h.masked(err); certainlyUnsent(err) {
+			delivery = Refused
+		}
+	}
+	if h.note(func(r *record) {
+		if r.setDelivery(id, delivery, failure); id == promptID {
+			h.sendErr = err
+		}
+	}) {
+		_ = os.Remove(h.letterPath(id)) // it may hold a secret, and goes with the pane at the latest
+	}
+	what := "message"
+	if id == promptID || id == reminderID {
+		what = id
+	}
+	if err == nil {
+		h.run.emit(Event{Type: EventSent, Message: what})
+	} else {
+		h.warn("the "+what, err)
+	}
+}
