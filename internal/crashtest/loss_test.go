@@ -1,0 +1,174 @@
+package crashtest_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/backendtest"
+	"github.com/panekit/panekit/backend/worker"
+	"github.com/panekit/panekit/internal/crashtest"
+	"github.com/panekit/panekit/internal/testshim/tmuxtest"
+)
+
+// onEachServer runs test on a multiplexer's server that is its own to harm.
+func onEachServer(t *testing.T, test func(*testing.T, host)) {
+	t.Parallel()
+	t.Run("herdr", func(t *testing.T) {
+		t.Parallel()
+		on, _ := herdrHost(t)
+		on.panes = nil // a dead server lists none
+		test(t, on)
+	})
+	t.Run("tmux", func(t *testing.T) {
+		t.Parallel()
+		tmuxtest.EachReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
+			server := tm.Server(t)
+			server.Pane(t, "cat")
+			pid := server.PID(t)
+			test(t, host{backend: "tmux", socket: server.Socket, binary: tm.Binary, signal: func(sig syscall.Signal) { ok(t, syscall.Kill(pid, sig)) }})
+		})
+	})
+}
+
+// busyTrial returns a trial whose agent works until the function is called.
+func busyTrial(t *testing.T, on host, before ...backendtest.Step) (*trial, func()) {
+	gate := filepath.Join(t.TempDir(), "gate")
+	return newTrial(t, on, append(before, backendtest.Step{Await: gate})...), func() { ok(t, os.WriteFile(gate, nil, 0o600)) }
+}
+
+func (r *trial) wantLost(res worker.Result) {
+	r.Helper()
+	if res.Error == nil || !errors.Is(res.Error, backend.ErrLost) {
+		r.Fatalf("the run ended as %s: %v", res.Outcome, res.Error)
+	}
+}
+
+// wantLostForGood runs the id again, which must launch nothing and clear up.
+func (r *trial) wantLostForGood() {
+	r.Helper()
+	res, _ := r.start().Wait()
+	r.wantLost(res)
+	if entries := r.journal(); len(entries.Of(backendtest.Started)) != 1 || len(entries.Of(backendtest.Prompted)) != 1 {
+		r.Errorf("the journal is %+v", entries)
+	}
+	r.wantNothingLeft()
+}
+
+func TestKilledServerEndsTheRunAsLost(t *testing.T) {
+	onEachServer(t, func(t *testing.T, on host) {
+		r, _ := busyTrial(t, on)
+		r.Env = append(r.Env, patienceVar+"=3s")
+		s := r.start()
+		s.Await(worker.EventSent)
+		on.signal(syscall.SIGKILL)
+		res, _ := s.Wait()
+		r.wantLost(res)
+		r.wantLostForGood()
+	})
+}
+
+func TestServerKilledWithNoSupervisorEndsTheRunAsLost(t *testing.T) {
+	onEachServer(t, func(t *testing.T, on host) {
+		r, _ := busyTrial(t, on)
+		s := r.start()
+		s.Await(worker.EventSent)
+		s.Kill()
+		on.signal(syscall.SIGKILL)
+		r.wantLostForGood()
+	})
+}
+
+func TestFrozenServerEndsTheRunAsLost(t *testing.T) {
+	onEachServer(t, func(t *testing.T, on host) {
+		r, _ := busyTrial(t, on)
+		patient := slices.Clone(r.Env)
+		r.Env = append(r.Env, patienceVar+"=3s")
+		s := r.start()
+		s.Await(worker.EventSent)
+		res := func() worker.Result {
+			on.signal(syscall.SIGSTOP)
+			defer on.signal(syscall.SIGCONT)
+			res, _ := s.Wait()
+			return res
+		}()
+		r.wantLost(res)
+		r.Env = patient
+		r.wantLostForGood()
+	})
+}
+
+func TestReportWrittenWhileTheServerIsFrozenIsSealed(t *testing.T) {
+	onEachServer(t, func(t *testing.T, on host) {
+		r, finish := busyTrial(t, on)
+		s := r.start()
+		s.Await(worker.EventSent)
+		func() {
+			on.signal(syscall.SIGSTOP)
+			defer on.signal(syscall.SIGCONT)
+			finish()
+			s.Await(worker.EventSealed)
+		}()
+		res, _ := s.Wait()
+		r.wantSealedOnce(res)
+		r.wantNothingLeft()
+	})
+}
+
+func TestTwentyRestartsShareOneAgent(t *testing.T) {
+	onEachServer(t, func(t *testing.T, on host) {
+		r, finish := busyTrial(t, on)
+		awaited := worker.EventSent
+		for range 20 {
+			s := r.start()
+			s.Await(awaited)
+			s.Kill()
+			awaited = worker.EventReattached
+		}
+		finish()
+		res, _ := r.start().Wait()
+		r.wantSealedOnce(res)
+		r.wantNothingLeft()
+	})
+}
+
+func TestGCFinishesTheRunOfAKilledSubprocessOwner(t *testing.T) {
+	t.Parallel()
+	for name, headless := range map[string]bool{"pane": false, "headless": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, _ := busyTrial(t, host{backend: "subprocess"}, backendtest.Step{IgnoreSignals: true}, backendtest.Step{Spawn: runtime.GOOS == "linux"}, backendtest.Step{Report: backendtest.Empty})
+			r.Headless = headless
+			s := r.start()
+			_, err := r.Agent.Journal.WaitFor(t.Context(), backendtest.Reported, 1)
+			ok(t, err)
+			s.Kill()
+			done, err := r.operator().GC(t.Context(), 0)
+			if err != nil || !slices.Equal(done.Cleaned, []string{r.ID}) {
+				t.Errorf("GC gave %+v, %v", done, err)
+			}
+			r.wantNothingLeft()
+			r.wantLostForGood()
+		})
+	}
+}
+
+func TestSubprocessOwnerKilledBeforeEnterIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := newTrial(t, host{backend: "subprocess"})
+	r.DieAt = crashtest.Paste
+	if _, killed := r.start().Wait(); !killed {
+		t.Fatal("the supervisor was not killed")
+	}
+	r.DieAt = ""
+	res, _ := r.start().Wait()
+	if r.wantSealedOnce(res); res.Attempt != 2 {
+		t.Errorf("attempt %d sealed it", res.Attempt)
+	}
+	r.wantNothingLeft()
+}
