@@ -136,9 +136,22 @@ func (h *holder) settle(id string, err error) {
 	if id == promptID || id == reminderID {
 		what = id
 	}
-	if err == nil {
-		h.run.emit(Event{Type: EventSent, Message: what})
-	} else {
+	switch {
+	case err != nil:
 		h.warn("the "+what, err)
+	case id == promptID:
+		h.tellPromptSent()
+	default:
+		h.run.emit(Event{Type: EventSent, Message: what})
+	}
+}
+
+// tellPromptSent is called when the screen shows that the prompt was taken, and when a report does.
+func (h *holder) tellPromptSent() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.untold && !h.rec.Delivery.unsent() {
+		h.untold = false
+		h.run.emit(Event{Type: EventSent, Message: promptID})
 	}
 }

@@ -46,7 +46,8 @@ func (h *holder) finish(ctx context.Context, end ending) (Result, error) {
 	}
 	conclude := func(r *record) {
 		r.ask(nil)
-		r.Phase, r.Result, r.Session, r.State, r.Cleanup = Finished, &res, res.Session, "", cleanup
+		r.Phase, r.Result, r.Cleanup = Finished, &res, cleanup
+		r.Session, r.Delivery, r.State = res.Session, res.Delivery, ""
 		if end.report != nil {
 			r.Digest = end.report.Digest
 		}
@@ -87,6 +88,7 @@ func (h *holder) collect(ctx context.Context) (*report.Report, error) {
 func (h *holder) sealed(rep report.Report, err error) (*report.Report, error) {
 	switch {
 	case err == nil:
+		h.tellPromptSent()
 		h.run.emit(Event{Type: EventSealed, Message: rep.Digest})
 		return &rep, nil
 	case errors.Is(err, report.ErrNoReport), errors.Is(err, report.ErrUnfinished),
@@ -100,9 +102,12 @@ func (h *holder) sealed(rep report.Report, err error) (*report.Report, error) {
 func (h *holder) result(ctx context.Context, end ending) Result {
 	res := Result{
 		ID: h.rec.ID, Outcome: Sealed, Attempt: h.rec.Attempt, Started: h.rec.Started, Finished: time.Now(),
-		Session: cmp.Or(end.last.Session, h.rec.Session),
+		Session: cmp.Or(end.last.Session, h.rec.Session), Delivery: h.rec.Delivery,
 	}
 	if end.report != nil {
+		if !res.Delivery.unsent() {
+			res.Delivery = Accepted
+		}
 		return res
 	}
 	unsent := h.rec.Delivery.unsent()

@@ -49,6 +49,8 @@ type holder struct {
 	// closed refuses new messages. sendErr is why the prompt failed.
 	closed  bool
 	sendErr error
+	// untold says that the prompt is ours to deliver, and has had no EventSent.
+	untold bool
 	// changed closes when rec does.
 	changed chan struct{}
 }

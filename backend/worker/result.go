@@ -22,8 +22,12 @@ type Result struct {
 	Report *report.Report `json:"report,omitempty"`
 	Error  *Error         `json:"error,omitempty"`
 	// Session is the agent's id for the conversation, for [Task.Resume], where it is known.
-	Session  string    `json:"session,omitempty"`
+	Session string `json:"session,omitempty"`
+	// Delivery is how far the prompt got, in a run that has finished.
+	Delivery Delivery  `json:"delivery,omitempty"`
 	Started  time.Time `json:"started,omitzero"`
+	// Finished is set if the outcome is stored, and so final unless it is retried. If it
+	// is zero the run is as it was: its agent may be alive, and the same id takes it up.
 	Finished time.Time `json:"finished,omitzero"`
 
 	// Screen is the last screen, or the end of a headless run's output, of a run that failed.

@@ -29,7 +29,7 @@ func (h *holder) supervise(ctx context.Context, opts agent.Options, how EventTyp
 			return agent.Decision{Reason: "the run's owner has a policy of its own, and is not supervising"}
 		}
 	}
-	h.conv = agent.New(h.pane, opts)
+	h.untold, h.conv = h.rec.Delivery.underWay(), agent.New(h.pane, opts)
 
 	var end ending
 	end.report, end.cause = h.attend(ctx)
