@@ -53,9 +53,9 @@ func ownerMain() {
 }
 
 // owner starts ownerMain, and returns once that has said the word.
-func (r *rig) owner(job, word string) (cmd *exec.Cmd, kill func()) {
+func (r *rig) owner(job, word string) (kill func()) {
 	r.Helper()
-	cmd = exec.Command(must(os.Executable())(r), ownerFlag, job, r.dir)
+	cmd := exec.Command(must(os.Executable())(r), ownerFlag, job, r.dir)
 	cmd.Env = append(os.Environ(), r.Env()...)
 	lines := bufio.NewScanner(must(cmd.StdoutPipe())(r))
 	r.ok(cmd.Start())
@@ -69,7 +69,7 @@ func (r *rig) owner(job, word string) (cmd *exec.Cmd, kill func()) {
 			r.Fatalf("the owner said %q and not %q", lines.Text(), word)
 		}
 	}
-	return cmd, kill
+	return kill
 }
 
 func identify(r *rig, pane backend.Pane) proctree.Process {
@@ -106,7 +106,7 @@ func TestStressOwnerKilledDuringOpenOrDestroyLeavesNothing(t *testing.T) {
 		if round%3 == 2 {
 			job, word = "destroy", "destroying"
 		}
-		_, kill := r.owner(job, word)
+		kill := r.owner(job, word)
 		time.Sleep(time.Duration(random.Float64() * random.Float64() * float64(40*time.Millisecond)))
 		kill()
 		records := must(filepath.Glob(filepath.Join(r.runtime, "herdr", "*", "pane.json")))(r)
@@ -170,4 +170,19 @@ func TestCorruptRecordFailsOnlyItsOwnName(t *testing.T) {
 		t.Errorf("List = %+v, want the other pane", refs)
 	}
 	r.echoes(spoilt, "alive")
+}
+
+func TestCancelledOpenGivesAHandleOrLeavesNothing(t *testing.T) {
+	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
+	for after := 250 * time.Microsecond; after < 50*time.Millisecond; after *= 2 {
+		ctx, cancel := context.WithTimeout(r.ctx, after)
+		pane, err := r.b.Open(ctx, r.spec("job", echo))
+		cancel()
+		if err == nil {
+			r.ok(pane.Destroy(r.ctx))
+		} else {
+			r.is("Open", err, context.DeadlineExceeded)
+		}
+		r.leftNothing()
+	}
 }

@@ -25,6 +25,10 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 		if err != nil {
 			return nil, fmt.Errorf("open the pane %q: %w", spec.Name, err)
 		}
+		if !reattached {
+			// Giving up now would leave the caller a running program and no handle on it.
+			ctx = context.WithoutCancel(ctx)
+		}
 		return b.watch(ctx, b.ref(m.record), m, at, reattached)
 	})
 }

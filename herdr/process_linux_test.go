@@ -25,7 +25,7 @@ func commandsWith(text string) (dirs []string) {
 
 func TestObserverOfAStillPaneEndsWithItsKilledOwner(t *testing.T) {
 	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
-	_, kill := r.owner("open", "done: <nil>")
+	kill := r.owner("open", "done: <nil>")
 	pane := r.Panes()[0]
 	r.eventually("the screen is still", func() bool { return strings.Contains(r.Screen(pane.ID), "ready") })
 	r.eventually("an observer runs", func() bool { return len(commandsWith(pane.Terminal)) == 1 })
