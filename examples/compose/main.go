@@ -11,6 +11,8 @@ import (
 	"log"
 	"maps"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/report"
@@ -21,7 +23,9 @@ func main() {
 	if len(os.Args) < 2 {
 		log.Fatal("usage: compose PROMPT [COMMAND [ARG...]]")
 	}
-	if err := compose(context.Background(), os.Args[1], os.Args[2:]); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := compose(ctx, os.Args[1], os.Args[2:])
+	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -57,6 +61,16 @@ func compose(ctx context.Context, prompt string, command []string) error {
 
 	conv := agent.New(pane, agent.Options{Profile: profile, Launch: launch})
 	defer conv.Close()
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	go func() { // Nobody is here to answer what the default policy will not, such as a login.
+		for s, err := conv.Changed(ctx, 0); err == nil; s, err = conv.Changed(ctx, s.Seq) {
+			if s.Question != nil {
+				log.Printf("the agent asks %q", s.Question.Text)
+				giveUp()
+			}
+		}
+	}()
 	turn, err := conv.Send(ctx, prompt+"\n\n"+slot.Instruction())
 	if err != nil {
 		return err
@@ -71,7 +85,7 @@ func compose(ctx context.Context, prompt string, command []string) error {
 	}
 	rep, err := slot.Seal(ctx)
 	if err != nil {
-		return fmt.Errorf("the agent is %s: %w", end.State, err)
+		return fmt.Errorf("the turn ended as %s %q: %w", end.State, end.Message, err)
 	}
 	_, err = os.Stdout.Write(rep.Body)
 	return err

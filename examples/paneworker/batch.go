@@ -57,12 +57,7 @@ func (c *cli) batch(ctx context.Context, file string, defaults taskSpec, host *h
 	}
 	return c.withWorker(at, func(b backend.Backend, w *worker.Worker) error {
 		tasks, err := unlessInterrupted(ctx, func() ([]worker.Task, error) {
-			return readBatch(file, defaults, func(t *worker.Task) error {
-				if err := cmp.Or(host.place(t, at), w.Check(*t)); err != nil {
-					return err
-				}
-				return findProgram(t)
-			})
+			return readBatch(file, defaults, func(t *worker.Task) error { return cmp.Or(host.place(t, at), w.Check(*t)) })
 		})
 		if err == nil && slices.ContainsFunc(tasks, func(t worker.Task) bool { return !t.Headless }) {
 			err = b.Preflight(ctx) // to say it once, and not for each task
@@ -114,7 +109,7 @@ func (c *cli) summarise(ctx context.Context, rows []row) error {
 		}
 	}
 	fmt.Fprintln(os.Stderr, totals(rows))
-	if slices.ContainsFunc(rows, func(r row) bool { return r.standing() == failed }) {
+	if slices.ContainsFunc(rows, func(r row) bool { return r.standing() == failed || r.standing() == cancelled }) {
 		fmt.Fprintln(os.Stderr, "A task that has failed or was cancelled runs again only with --retry.")
 	}
 	return code

@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/panekit/panekit/backend/worker"
@@ -91,16 +89,6 @@ func (b *batchReader) task(text []byte, line int) (worker.Task, error) {
 // promptText is the same however an editor ends the prompt's lines.
 func promptText(prompt string) string {
 	return strings.TrimRight(strings.ReplaceAll(prompt, "\r\n", "\n"), "\n")
-}
-
-// findProgram refuses a missing agent before any task has started.
-func findProgram(t *worker.Task) error {
-	program := slices.Concat(t.Command, t.Agent.Command)[0]
-	if _, own := t.Env["PATH"]; own && !strings.Contains(program, "/") {
-		return nil // it is looked up at the launch
-	}
-	_, err := exec.LookPath(program)
-	return err
 }
 
 // truePath returns the one name that a file has, however it was reached. A pipe keeps the name it was given.

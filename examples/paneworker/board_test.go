@@ -80,7 +80,7 @@ func TestTheLiveTableLeavesAQuestionInSight(t *testing.T) {
 	}
 
 	must(t, pane.Keys(t.Context(), "C-c"))
-	if text := shows(`0 of 41 sealed, 2 failed, 39 not started(?s:.*)exit 130`); strings.Contains(text, "queued") {
+	if text := shows(`0 of 41 sealed, 2 cancelled, 39 not started(?s:.*)exit 130`); strings.Contains(text, "queued") {
 		t.Errorf("the table was left on screen:\n%s", text)
 	}
 }

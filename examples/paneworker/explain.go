@@ -3,59 +3,13 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/screen"
 )
-
-// maxTextScreen has room for the largest screen, in four-byte characters.
-const maxTextScreen = 4 << 20
-
-func (c *cli) screenCommand() *cobra.Command {
-	var size string
-	cmd := &cobra.Command{
-		Use:     "screen --size COLSxROWS FILE|-",
-		Short:   "Turn raw terminal bytes into the final screen",
-		Example: "  script -q -c claude session.raw; paneworker screen --size 120x40 session.raw",
-		Args:    takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			snap, err := unlessInterrupted(cmd.Context(), func() (*screen.Snapshot, error) { return render(args[0], size) })
-			if err != nil {
-				return err
-			}
-			return c.print(snap, strings.Join(snap.Lines, "\n")+"\n")
-		},
-	}
-	cmd.Flags().StringVar(&size, "size", "120x40", "the terminal's size, `COLSxROWS`")
-	return cmd
-}
-
-func render(file, size string) (*screen.Snapshot, error) {
-	extent, err := screen.ParseSize(size)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	terminal, err := screen.New(extent, screen.Options{})
-	if err != nil {
-		return nil, err
-	}
-	f, err := open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	// Large writes let the screen skip what scrolls off. The struct hides the file's own WriteTo.
-	if _, err := io.CopyBuffer(terminal, struct{ io.Reader }{f}, make([]byte, 1<<20)); err != nil {
-		return nil, usageError{err}
-	}
-	return terminal.Snapshot(), nil
-}
 
 // An explanation is what a profile makes of one screen.
 type explanation struct {
@@ -80,8 +34,8 @@ func (c *cli) explainCommand() *cobra.Command {
 		Use:   "explain --agent NAME|FILE.toml [flags] FILE|-",
 		Short: "Say what a profile makes of a screen",
 		Long: `Say what a profile makes of a text screen: the state, the rule that gave it, and the
-keys that run would press with these flags. With --size, the file is raw terminal bytes,
-which keep the colours and title.`,
+keys that run would press with these flags. The text may keep its colours, as from
+"tmux capture-pane -e -p". With --size, the file is raw terminal bytes, which keep the title too.`,
 		Example: "  paneworker peek review | paneworker explain --agent claude -\n  paneworker explain --agent mine.toml --dir ~/project trust.txt",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -121,18 +75,9 @@ func (s *taskSpec) explain(file string) (explanation, error) {
 
 func readScreen(file, size string) (*screen.Snapshot, error) {
 	if size != "" {
-		return render(file, size)
+		return readRaw(file, size)
 	}
-	text, err := readText(file, maxTextScreen)
-	switch {
-	case err != nil:
-		return nil, err
-	case strings.ContainsRune(text, ansi.ESC):
-		return nil, usage("%s holds escape sequences; if it is raw terminal bytes, give their --size", file)
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return nil, usage("%s is not UTF-8; save it as UTF-8", file)
-	}
-	return screen.FromText(text), nil
+	return readSaved(file)
 }
 
 func explain(profile *agent.Profile, l agent.Launch, snap *screen.Snapshot) explanation {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/panekit/panekit/backend/agent"
 )
 
 func TestScreenRendersTheRecordings(t *testing.T) {
@@ -33,16 +35,18 @@ func TestExplainGivesEachLabelledScreenItsStateAndKeys(t *testing.T) {
 	labels, err := os.ReadFile(filepath.Join(dir, "labels.tsv"))
 	must(t, err)
 	states := map[string][]string{"dialog": {"blocked"}, "error": {"failed", "limited"}}
-	checked, pressed := 0, 0
+	known, checked, pressed := profiles{}, 0, 0
 	for line := range strings.Lines(string(labels)) {
 		label := strings.Split(line, "\t")
-		if !strings.HasSuffix(label[0], ".txt") {
+		if len(label) < 8 || label[0] == "file" {
 			continue
 		}
 		file, state, kind, keys := label[0], label[5], label[6], label[7]
-		spec := taskSpec{Agent: label[1], Dir: "/tmp/project"}
-		e, err := spec.explain(filepath.Join(dir, file))
+		profile, err := known.load(label[1])
 		must(t, err)
+		snap, err := readSaved(filepath.Join(dir, file))
+		must(t, err)
+		e := explain(profile, agent.Launch{Dir: "/tmp/project"}, snap)
 		got := cmp.Or(strings.Join(e.Keys, " "), "-")
 		if string(e.State) != state && !slices.Contains(states[state], string(e.State)) && kind != "exited" {
 			t.Errorf("%s: %s by rule %q, want %s (%s)", file, e.State, e.Rule, state, kind)

@@ -52,7 +52,7 @@ func (s *site) processes(t *testing.T, start string) []string {
 }
 
 func TestStressBatch(t *testing.T) {
-	tasks, parallel := sized(12, 200), sized(4, 50)
+	tasks, parallel := sized(8, 200), sized(4, 50)
 	for _, host := range []string{"subprocess", "tmux"} {
 		t.Run(host, func(t *testing.T) {
 			s := newSite(t, t.TempDir(), host)

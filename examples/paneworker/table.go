@@ -67,6 +67,7 @@ const (
 	running
 	detached
 	failed
+	cancelled
 	notStarted
 	sealed
 )
@@ -81,6 +82,8 @@ func (r row) standing() standing {
 		return running
 	case r.state == string(worker.Detached):
 		return detached
+	case r.state == string(worker.Cancelled):
+		return cancelled
 	case r.state != string(worker.Sealed):
 		return failed
 	}
@@ -143,7 +146,7 @@ func totals(rows []row) string {
 		counts[r.standing()]++
 	}
 	parts := []string{fmt.Sprintf("%d of %d sealed", counts[sealed], len(rows))}
-	for i, name := range []string{blocked: "blocked", running: "running", detached: "detached", failed: "failed", notStarted: "not started"} {
+	for i, name := range []string{blocked: "blocked", running: "running", detached: "detached", failed: "failed", cancelled: "cancelled", notStarted: "not started"} {
 		if counts[i] > 0 {
 			parts = append(parts, fmt.Sprint(counts[i], " ", name))
 		}

@@ -70,12 +70,9 @@ func (s *taskSpec) task(known profiles) (t worker.Task, err error) {
 	if name == "" {
 		return t, usage("no agent: name one with --agent (try demo), or give a command after --")
 	}
-	if known[name] == nil {
-		if known[name], err = loadProfile(name); err != nil {
-			return t, err
-		}
+	if t.Agent, err = known.load(name); err != nil {
+		return t, err
 	}
-	t.Agent = known[name]
 	if s.PromptFile != "" {
 		if s.Prompt != "" {
 			return t, usage("give a prompt or a prompt file, not both")
@@ -118,6 +115,13 @@ func (s *taskSpec) profileName() string {
 
 // profiles holds those that have been loaded, by the name given.
 type profiles map[string]*agent.Profile
+
+func (known profiles) load(name string) (_ *agent.Profile, err error) {
+	if known[name] == nil {
+		known[name], err = loadProfile(name)
+	}
+	return known[name], err
+}
 
 func loadProfile(name string) (*agent.Profile, error) {
 	if strings.EqualFold(filepath.Ext(name), ".toml") || strings.Contains(name, "/") {

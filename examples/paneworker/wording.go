@@ -27,7 +27,7 @@ func (b *board) describe(e worker.Event) (text string, lasting bool) {
 	case worker.EventBlocked:
 		return b.cli.describeQuestion(e.ID, e.Question), true
 	case worker.EventUnblocked:
-		return "question " + e.Question.ID + " has gone", !b.cli.json
+		return "no longer waiting on question " + e.Question.ID, !b.cli.json
 	case worker.EventWarning:
 		return "warning: " + oneLine(e.Message), !b.cli.json
 	case worker.EventResult:
