@@ -113,7 +113,7 @@ func TestShellAdoptedAtItsPromptTakesCommands(t *testing.T) {
 		prompts(t, pane, 2)
 		check(t, pane.Paste(bound(t), "exit\n"))
 		must(pane.Wait(bound(t)))(t)
-		drain(t, pane, "")
+		drain(t, pane)
 	})
 }
 
@@ -185,8 +185,8 @@ func TestAdoptedPaneDoesNotOutliveItsSession(t *testing.T) {
 		running := program(t, pane)
 		server.Run(t, "kill-session", "-t", session)
 		check(t, running.Wait(bound(t)))
-		drain(t, pane, "")
-		drain(t, again, "")
+		drain(t, pane)
+		drain(t, again)
 	})
 }
 

@@ -60,6 +60,19 @@ func (m minimal) do(b *testing.B, line string) {
 	m.until(b, "%end")
 }
 
+// drain keeps reading on a goroutine, as a client must if it is not to block its panes.
+func (m minimal) drain() <-chan struct{} {
+	answers := make(chan struct{}, 1)
+	go func() {
+		for lines := bufio.NewScanner(m.out); lines.Scan(); {
+			if bytes.HasPrefix(lines.Bytes(), []byte("%end")) {
+				answers <- struct{}{}
+			}
+		}
+	}()
+	return answers
+}
+
 // A rival is one way to do the job. before is not timed.
 type rival struct {
 	name        string
@@ -95,9 +108,14 @@ func BenchmarkKeys(b *testing.B) {
 		theirs := newRecorder(b)
 		floor, server := newMinimal(b, tm, theirs.argv())
 		awaitText(b, server, "%0", "ready")
-		ctx := bound(b)
+		draining, _ := newMinimal(b, tm, newRecorder(b).argv())
+		ctx, answers := bound(b), draining.drain()
 		race(b,
 			rival{"panekit", rest, func() { check(b, pane.Keys(ctx, "x")) }},
+			rival{"draining", rest, func() {
+				must(io.WriteString(draining.in, "send-keys -t %0 x\n"))(b)
+				<-answers
+			}},
 			rival{"minimal", rest, func() { floor.do(b, "send-keys -t %0 x") }},
 			rival{"process", rest, func() { server.Run(b, "send-keys", "-t", "%0", "x") }},
 		)

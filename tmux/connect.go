@@ -105,22 +105,43 @@ func (b *Backend) connect(ctx context.Context, s *server, r reach) (*hub, error)
 	if err != nil {
 		return nil, b.explain(err)
 	}
-	b.mu.Lock()
-	// A hub that has ended by now would never pass the feeds on.
-	err = h.conn.Err()
-	var stranded []*feed
-	if err == nil {
-		b.hub, stranded, b.stranded = h, b.stranded, nil
-	}
-	b.mu.Unlock()
-	if err != nil {
+	if err := b.install(h); err != nil {
 		h.conn.Close()
 		return nil, b.explain(err)
 	}
-	for _, f := range stranded {
-		h.takeOver(f)
-	}
 	return h, nil
+}
+
+// install makes h the hub. In the same step it gets the stranded feeds of its own
+// server, so that no Attach in between gives a pane a second feed.
+func (b *Backend) install(h *hub) error {
+	b.mu.Lock()
+	// A hub that has ended by now would never pass the feeds on.
+	if err := h.conn.Err(); err != nil {
+		b.mu.Unlock()
+		return err
+	}
+	var resumed, foreign []*feed
+	for _, f := range b.stranded {
+		if f.server != h.instance {
+			foreign = append(foreign, f)
+		} else if f.life.Err() == nil {
+			resumed = append(resumed, f)
+			h.hush(f.ref.Pane)
+		}
+	}
+	for _, f := range resumed {
+		h.place(f, f.window)
+	}
+	b.hub, b.stranded = h, nil
+	b.mu.Unlock()
+	for _, f := range resumed {
+		h.resync(f)
+	}
+	for _, f := range foreign {
+		f.lose(fmt.Errorf("the tmux server at %s has been replaced", h.socket))
+	}
+	return nil
 }
 
 // retryRebuff gives a server that is exiting the time to go.

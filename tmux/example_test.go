@@ -32,7 +32,6 @@ func ExampleBackend() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer pane.Destroy(ctx)
 	if err := pane.Paste(ctx, "world\n"); err != nil {
 		log.Fatal(err)
 	}
@@ -42,6 +41,9 @@ func ExampleBackend() {
 	}
 	snap, err := pane.Snapshot(ctx)
 	if err != nil {
+		log.Fatal(err)
+	}
+	if err := pane.Destroy(ctx); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(snap.Lines[1])

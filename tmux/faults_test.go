@@ -12,11 +12,12 @@ import (
 	"github.com/panekit/panekit/tmux/tail"
 )
 
-// drain returns the rest of the output, and whether any was missed.
-func drain(t testing.TB, pane backend.Pane, cursor tail.Cursor) (text string, missed bool) {
+// drain returns all the output, and whether any was missed.
+func drain(t testing.TB, pane backend.Pane) (text string, missed bool) {
 	t.Helper()
 	ctx := bound(t)
 	var all strings.Builder
+	var cursor tail.Cursor
 	for {
 		chunk := must(pane.Output(ctx, cursor))(t)
 		all.Write(chunk.Raw)
@@ -49,7 +50,7 @@ func TestOutputCutAnywhereOrAheadOfItsPaneArrivesWhole(t *testing.T) {
 			server.Run(t, fault...)
 			const text = `日本語 \134 : 👍`
 			pane := open(t, b, "job", sh(`printf %s "$1"; exit 7`, text))
-			got, missed := drain(t, pane, "")
+			got, missed := drain(t, pane)
 			equal(t, "the output", []any{got, missed}, []any{text, false})
 			equal(t, "the screen", must(pane.Snapshot(bound(t)))(t).Text(), text)
 			equal(t, "the exit", must(pane.Wait(bound(t)))(t), backend.Exit(7))

@@ -146,6 +146,7 @@ func (h *hub) add(f *feed, window string) (unlinked bool) {
 	}
 	h.feeds[f.ref.Pane], h.windows[window][f] = f, true
 	f.hub, f.window = h, window
+	h.b.stopIdle()
 	return unlinked
 }
 

@@ -35,8 +35,12 @@ type delivery struct {
 // begin adds what precedes typing. In copy mode tmux would drop keys, and leave out
 // a paste's brackets. The guard names a command that does not exist, so that it
 // fails the line.
-func (d *delivery) begin(pane string) *control.Script {
-	d.script.Add("if-shell", "-F", "-t", pane, barred, refusal).Add("copy-mode", "-q", "-t", pane)
+func (d *delivery) begin(p *pane) *control.Script {
+	pane, condition := p.f.ref.Pane, barred
+	if p.f.launch != nil {
+		condition = "#{pane_input_off}" // Open ruled out the rest.
+	}
+	d.script.Add("if-shell", "-F", "-t", pane, condition, refusal).Add("copy-mode", "-q", "-t", pane)
 	d.types = d.script.Len()
 	return d.script
 }
@@ -51,7 +55,7 @@ func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
 	}
 	return p.send(ctx, invalid, len(keys), func(ctx context.Context, h *hub) (bool, error) {
 		d := delivery{script: new(control.Script)}
-		d.begin(p.f.ref.Pane)
+		d.begin(p)
 		for chunk := range slices.Chunk(names, keysPerCommand) {
 			d.script.Add(append([]string{"send-keys", "-t", p.f.ref.Pane, "--"}, chunk...)...)
 		}
@@ -88,7 +92,7 @@ func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) 
 		flags = append(flags, "-S")
 	}
 	d := delivery{script: new(control.Script).Add("load-buffer", "-b", buffer, control.Literal(file))}
-	d.begin(p.f.ref.Pane).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
+	d.begin(p).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
 	defer p.b.gate(ctx, h.server, (*flock.Flock).TryRLockContext)()
 	if sent, err = p.deliver(ctx, h, d); err != nil {
 		h.tell("delete-buffer", "-b", buffer)

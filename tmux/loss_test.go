@@ -91,7 +91,7 @@ func TestBrokenConnectionIsMadeAgain(t *testing.T) {
 		"client detached": func(t *testing.T, server tmuxtest.Server, _ backend.Ref) {
 			server.Run(t, "detach-client", "-s", "panekit_hub_")
 		},
-		"client switched": func(t *testing.T, server tmuxtest.Server, ref backend.Ref) {
+		"client switched": func(t *testing.T, server tmuxtest.Server, _ backend.Ref) {
 			server.Run(t, "switch-client", "-c", server.Run(t, "list-clients", "-F", "#{client_name}"), "-t", "pk-job")
 		},
 		"hub killed": func(t *testing.T, server tmuxtest.Server, _ backend.Ref) {

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -56,6 +57,8 @@ func (o Options) withDefaults() (_ Options, err error) {
 	switch {
 	case len(o.Owner) > maxOwner:
 		return o, fmt.Errorf("%w: the owner's name has %d bytes; the limit is %d", backend.ErrInvalid, len(o.Owner), maxOwner)
+	case !utf8.ValidString(o.Owner):
+		return o, fmt.Errorf("%w: the owner's name %q is not UTF-8, so a stored Ref would not keep it", backend.ErrInvalid, o.Owner)
 	case o.Linger < 0 || o.RingSize < 0 || o.Patience != 0 && o.Patience < time.Millisecond:
 		return o, fmt.Errorf("%w: Linger and RingSize cannot be negative, nor Patience under 1ms", backend.ErrInvalid)
 	}

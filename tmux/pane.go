@@ -80,7 +80,8 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 	case f.tag.Session != "":
 		info.Watch = append(attach, "-t", f.tag.Session)
 	default:
-		info.Watch = append(attach, "-f", "ignore-size", "-t", f.tag.Home+":."+f.ref.Pane)
+		// Naming the pane would move the person's focus.
+		info.Watch = append(attach, "-f", "ignore-size", "-t", f.tag.Home)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -2,7 +2,6 @@ package tmux
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -23,21 +22,7 @@ type syncState struct {
 	retries int
 }
 
-// takeOver carries on with a feed whose connection ended.
-func (h *hub) takeOver(f *feed) {
-	switch {
-	case f.life.Err() != nil:
-	case f.server != h.instance:
-		f.lose(fmt.Errorf("the tmux server at %s has been replaced", h.socket))
-	default:
-		h.b.mu.Lock()
-		window := f.window
-		h.b.mu.Unlock()
-		h.follow(f, window)
-	}
-}
-
-// follow starts f's output from a capture of its pane, which is thought to be in window.
+// follow starts f's output again from a capture, as its pane is now in window.
 func (h *hub) follow(f *feed, window string) {
 	f.mu.Lock()
 	f.skipping = true

@@ -1,7 +1,6 @@
 package tmux
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,14 +67,19 @@ type version string
 var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)([a-z]?)`)
 
 // atLeast takes a version with no number, such as "master", for the newest.
-func (v version) atLeast(major, minor int, patch string) bool {
+func (v version) atLeast(other version) bool {
+	has := v.rank()
+	return has == nil || slices.Compare(has, other.rank()) >= 0
+}
+
+func (v version) rank() []int {
 	parts := versionNumber.FindStringSubmatch(string(v))
 	if parts == nil {
-		return true
+		return nil
 	}
-	hasMajor, _ := strconv.Atoi(parts[1])
-	hasMinor, _ := strconv.Atoi(parts[2])
-	return cmp.Or(cmp.Compare(hasMajor, major), cmp.Compare(hasMinor, minor), cmp.Compare(parts[3], patch)) >= 0
+	major, _ := strconv.Atoi(parts[1])
+	minor, _ := strconv.Atoi(parts[2])
+	return []int{major, minor, int((parts[3] + " ")[0])}
 }
 
 // findBinary fills in the binary and its version.
@@ -90,13 +94,13 @@ func (s *server) findBinary(ctx context.Context, name string) error {
 	said, err := s.run(ctx, "-V")
 	number, isTmux := strings.CutPrefix(said, "tmux ")
 	s.version = version(number)
-	s.rawFlag = s.version.atLeast(3, 7, "")
+	s.rawFlag = s.version.atLeast("3.7")
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: ask %s for its version: %w", backend.ErrUnavailable, s.binary, err)
 	case !isTmux:
 		return fmt.Errorf("%w: %s is not tmux: -V printed %.80q", backend.ErrUnavailable, s.binary, said)
-	case !s.version.atLeast(3, 2, "a"):
+	case !s.version.atLeast("3.2a"):
 		return fmt.Errorf("%w: %s is tmux %s, which is too old; install 3.2a or later", backend.ErrUnavailable, s.binary, number)
 	}
 	return nil
@@ -177,7 +181,7 @@ func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 	case version(lines[0]) != s.version:
 		return nil, fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
 			backend.ErrUnavailable, s.socket, lines[0], s.binary, s.version)
-	case lines[1] == "manual" && s.version.atLeast(3, 3, "") && !s.version.atLeast(3, 7, ""):
+	case lines[1] == "manual" && s.version.atLeast("3.3") && !s.version.atLeast("3.7"):
 		return nil, fmt.Errorf("%w: a new session would crash tmux %s at %s, whose global window-size is manual; set it for each window instead",
 			backend.ErrUnavailable, s.version, s.socket)
 	}

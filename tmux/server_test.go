@@ -104,7 +104,7 @@ func TestUnusableBinaryOrSocketIsNamed(t *testing.T) {
 }
 
 func TestBadOptionsAndRefsAreRefused(t *testing.T) {
-	for _, opts := range []tmux.Options{{Patience: -1}, {Linger: -1}, {RingSize: -1}, {Owner: strings.Repeat("o", 1025)}} {
+	for _, opts := range []tmux.Options{{Patience: -1}, {Linger: -1}, {RingSize: -1}, {Owner: "\xff"}, {Owner: strings.Repeat("o", 1025)}} {
 		is(t, errOf(tmux.New(opts)), backend.ErrInvalid)
 	}
 	b := newBackend(t, tmuxtest.Fake(t), tmux.Options{})
@@ -116,9 +116,6 @@ func TestBadOptionsAndRefsAreRefused(t *testing.T) {
 
 func TestServerOfAnotherVersionIsRefusedAndUnharmed(t *testing.T) {
 	all := tmuxtest.Real(t)
-	if len(all) < 2 {
-		t.Log("only one real tmux, so the other version is a script")
-	}
 	onReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		server := tm.Server(t)
 		server.Pane(t, "cat", "-")

@@ -196,7 +196,7 @@ func TestStressShortLivedPanesLoseNothing(t *testing.T) {
 				t.Run(strconv.Itoa(i), func(t *testing.T) {
 					width := []int{1, 5000, 100000}[i%3]
 					pane := open(t, b, t.Name(), sh(`printf "<%0${1}d>" 0; exit $2`, strconv.Itoa(width), strconv.Itoa(i%256)))
-					if got, missed := drain(t, pane, ""); missed || got != "<"+strings.Repeat("0", width)+">" {
+					if got, missed := drain(t, pane); missed || got != "<"+strings.Repeat("0", width)+">" {
 						t.Errorf("got %d bytes of %d, and Missed %v", len(got), width+2, missed)
 					}
 					equal(t, "the exit", must(pane.Wait(bound(t)))(t), backend.Exit(i%256))
@@ -221,7 +221,6 @@ func TestStressOnePanesSlowCallsStallNoOther(t *testing.T) {
 		deaf := open(t, b, "deaf", sh(`stty raw -echo; printf ready; exec sleep 600`))
 		shows(t, deaf, "ready")
 		check(t, deaf.Paste(bound(t), strings.Repeat("never read\n", 100000)))
-		go func() { _, _ = deaf.Wait(bound(t)) }()
 
 		var group errgroup.Group
 		for i, pane := range panes {

@@ -149,12 +149,12 @@ func startServer(socket string) (net.Conn, error) {
 	listener.SetUnlinkOnClose(false)
 	defer listener.Close()
 	file, fileErr := listener.File()
-	defer file.Close()
 	self, selfErr := os.Executable()
 	conn, dialErr := net.Dial("unix", socket)
 	if err := cmp.Or(fileErr, selfErr, dialErr); err != nil {
 		return nil, err
 	}
+	defer file.Close()
 	server := &exec.Cmd{
 		Path: self, Args: []string{name, "-S", socket, "-D"}, Dir: "/",
 		ExtraFiles: []*os.File{file}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
