@@ -96,11 +96,11 @@ func wait(ctx context.Context, c client.Client, id string, out *json.Encoder) er
 
 // printStatus prints the [Status] of each task of a batch that has not ended.
 func printStatus(ctx context.Context, c client.Client, id string, out *json.Encoder) error {
-	about, err := c.DescribeWorkflowExecution(ctx, id, "")
+	about, err := c.DescribeWorkflow(ctx, id, "")
 	if err != nil {
 		return err
 	}
-	for _, child := range about.GetPendingChildren() {
+	for _, child := range about.RawResponse.GetPendingChildren() {
 		status := Status{Task: child.GetWorkflowId()}
 		err := query(ctx, c, status.Task, statusQuery, &status)
 		// A task that is just starting, or between attempts, cannot be asked yet.

@@ -96,9 +96,9 @@ func TestAWorkerThatComesBackDeliversNoPromptTwice(t *testing.T) {
 			f.must(a.cmd.Process.Signal(syscall.SIGSTOP))
 			for _, id := range []string{"once", "rerun"} {
 				f.until("Temporal has given up on the activity", func() bool {
-					about, err := f.client.DescribeWorkflowExecution(f.ctx, f.name+"/"+id, "")
+					about, err := f.client.DescribeWorkflow(f.ctx, f.name+"/"+id, "")
 					f.must(err)
-					pending := about.GetPendingActivities()
+					pending := about.RawResponse.GetPendingActivities()
 					return len(pending) == 1 && pending[0].GetActivityType().GetName() == "Run"
 				})
 			}

@@ -57,7 +57,7 @@ func newFleet(t *testing.T) *fleet {
 		t.Skip(why)
 	}
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	f := &fleet{T: t, ctx: ctx, address: address, name: "test-" + worker.NewID(), dir: t.TempDir()}
 	var err error

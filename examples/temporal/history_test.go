@@ -52,10 +52,10 @@ func TestAQuestionIsAnsweredThroughTheWorkflowAfterARestart(t *testing.T) {
 	a.end(syscall.SIGTERM)
 	a.start()
 	f.until("a heartbeat of the new worker tells of the question", func() bool {
-		about, err := f.client.DescribeWorkflowExecution(f.ctx, id, "")
+		about, err := f.client.DescribeWorkflow(f.ctx, id, "")
 		f.must(err)
 		var p Progress
-		for _, pending := range about.GetPendingActivities() {
+		for _, pending := range about.RawResponse.GetPendingActivities() {
 			f.must(converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(), &p))
 		}
 		return a.logged("msg=blocked") >= 2 && p.State == screen.Blocked && p.Question != nil && p.Question.ID == q.ID && len(p.Watch) > 0

@@ -154,9 +154,9 @@ func (h *Host) sweep(ctx context.Context) {
 }
 
 func (h *Host) stopIfClosed(ctx context.Context, flow workflow.Execution) error {
-	about, err := h.client.DescribeWorkflowExecution(ctx, flow.ID, flow.RunID)
+	about, err := h.client.DescribeWorkflow(ctx, flow.ID, flow.RunID)
 	_, forgotten := errors.AsType[*serviceerror.NotFound](err)
-	if forgotten || err == nil && about.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	if forgotten || err == nil && about.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		_, err = h.operator.Stop(ctx, runID(flow))
 	}
 	return err

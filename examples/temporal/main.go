@@ -29,7 +29,7 @@ const usage = `usage: fleet COMMAND [FLAGS] ARGUMENTS
   answer BATCH/TASK QUESTION OPTION  answer a question
   cancel BATCH | BATCH/TASK          stop the agents
   fetch PLACE DIGEST                 print a whole report
-"fleet COMMAND -h" lists the flags.`
+"fleet COMMAND -h" lists the flags`
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
