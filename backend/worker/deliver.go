@@ -49,7 +49,7 @@ func (h *holder) deliverAll(ctx context.Context) error {
 }
 
 func unreachable(err error) bool {
-	return errors.Is(err, backend.ErrLost) || errors.Is(err, backend.ErrGone) || errors.Is(err, backend.ErrDetached)
+	return isAny(err, backend.ErrLost, backend.ErrGone, backend.ErrDetached)
 }
 
 // certainlyUnsent is false for a repeated Enter that was not sent: the first may have been.
@@ -78,8 +78,8 @@ func (h *holder) deliver(ctx context.Context, l letter) error {
 		_, err := h.conv.Deliver(ctx, m)
 		s := h.conv.Status()
 		switch {
-		case !certainlyUnsent(err), ctx.Err() != nil, unreachable(err), isRefusal(err), errors.Is(err, ErrState),
-			errors.Is(err, backend.ErrExited), s.State == screen.Failed, s.State == screen.Limited:
+		case !certainlyUnsent(err), ctx.Err() != nil, unreachable(err),
+			isAny(err, backend.ErrInvalid, errors.ErrUnsupported, backend.ErrExited, ErrState), s.State == screen.Failed, s.State == screen.Limited:
 			return err
 		case typed && s.Question != nil && s.Question.Kind == agent.KindDraft:
 			// Our text may be part of that draft. If a person sends it, ours would be a second copy.
@@ -120,10 +120,11 @@ func (r *record) setDelivery(id string, d Delivery, err *Error) {
 // settle records how a delivery ended.
 func (h *holder) settle(id string, err error) {
 	delivery, failure := Accepted, (*Error)(nil)
-	if err != nil {
-		if delivery, failure = Uncertain, h.masked(err); certainlyUnsent(err) {
-			delivery = Refused
-		}
+	if certainlyUnsent(err) {
+		delivery, failure = Refused, h.masked(err)
+	} else if err != nil {
+		err = because(agent.ErrUncertain, "%v", err) // and nothing that invites a retry
+		delivery, failure = Uncertain, h.masked(err)
 	}
 	if h.note(func(r *record) {
 		if r.setDelivery(id, delivery, failure); id == promptID {

@@ -71,7 +71,7 @@ func (h *holder) finish(ctx context.Context, end ending) (Result, error) {
 }
 
 func isStop(err error) bool {
-	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return isAny(err, context.Canceled, context.DeadlineExceeded)
 }
 
 // collect returns the report that is sealed, whatever has become of the agent's
@@ -91,8 +91,7 @@ func (h *holder) sealed(rep report.Report, err error) (*report.Report, error) {
 		h.tellPromptSent()
 		h.run.emit(Event{Type: EventSealed, Message: rep.Digest})
 		return &rep, nil
-	case errors.Is(err, report.ErrNoReport), errors.Is(err, report.ErrUnfinished),
-		errors.Is(err, report.ErrUnusable), errors.Is(err, report.ErrChanged):
+	case isAny(err, report.ErrNoReport, report.ErrUnfinished, report.ErrUnusable, report.ErrChanged):
 		return nil, nil
 	}
 	return nil, stateError(err)

@@ -54,11 +54,10 @@ func (h *holder) launch(ctx context.Context, deadline time.Time) (Result, error)
 	return Result{}, err
 }
 
-// isRefusal says that err stopped a task before anything was started.
+// isRefusal says that err, from a launch, stopped it before anything was started.
 func isRefusal(err error) bool {
 	return !errors.Is(err, ErrState) &&
-		slices.ContainsFunc([]error{backend.ErrInvalid, backend.ErrUnavailable, errors.ErrUnsupported, ErrConflict},
-			func(refusal error) bool { return errors.Is(err, refusal) })
+		isAny(err, backend.ErrInvalid, backend.ErrUnavailable, errors.ErrUnsupported, ErrConflict, agent.ErrBlocked)
 }
 
 func (h *holder) newRecord(deadline time.Time) *record {

@@ -74,13 +74,13 @@ func newRig(t *testing.T, tune ...func(*worker.Options)) *rig {
 	return r
 }
 
-func newRealRig(t *testing.T, tune ...func(*worker.Options)) *rig {
+func newRealRig(t *testing.T) *rig {
 	t.Parallel()
 	b, err := newSubprocess(backend.Address{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rigOn(t, b, append(tune, func(o *worker.Options) { o.Connect = newSubprocess })...)
+	return rigOn(t, b, func(o *worker.Options) { o.Connect = newSubprocess })
 }
 
 func rigOn(t *testing.T, b backend.Backend, tune ...func(*worker.Options)) *rig {

@@ -40,6 +40,42 @@ func TestRunTellsItsStoryInOrder(t *testing.T) {
 	r.wantNothingLeft()
 }
 
+func TestSentComesBeforeSealed(t *testing.T) {
+	r := newRig(t)
+	// The Enter takes effect, and the call that pressed it does not return.
+	remove := r.memory.Inject(backendtest.Fault{Calls: backendtest.CallKeys, Hang: time.Hour, After: true})
+	run := r.start(r.task(script{}))
+	sent, sealed := r.await(run, worker.EventSent, 1), r.await(run, worker.EventSealed, 1)
+	remove()
+	res := r.wait(run)
+	r.equal("the order, what was sent, and the delivery",
+		[]any{sealed.Time.Before(sent.Time), r.messages(run, worker.EventSent), res.Delivery}, []any{false, []string{"prompt"}, worker.Accepted})
+}
+
+func TestTurnThatShowsNothingDoesNotHoldUpTheResult(t *testing.T) {
+	r := newRig(t, func(o *worker.Options) { o.FinishTimeout = time.Hour })
+	task := r.task(script{Default: steps{whole}})
+	task.Agent.Timing.React = time.Hour
+	r.wantSealed(r.run(task), 1)
+}
+
+func TestSizeThatTheBackendIgnoresIsWarnedOf(t *testing.T) {
+	r := newRig(t)
+	r.w = r.worker(fixedSize{r.b})
+	task := r.task(script{})
+	task.Size = screen.Size{Cols: 200, Rows: 60}
+	run := r.start(task)
+	r.wantSealed(r.wait(run), 1)
+	r.equal("the warnings", r.messages(run, worker.EventWarning), []string{"the pane's size: the backend chose 90x30"})
+}
+
+type fixedSize struct{ backend.Backend }
+
+func (b fixedSize) Open(ctx context.Context, spec backend.Spec) (backend.Pane, error) {
+	spec.Size = screen.Size{Cols: 90, Rows: 30}
+	return b.Backend.Open(ctx, spec)
+}
+
 func TestWorkIsNotMistakenForItsEnd(t *testing.T) {
 	t.Parallel()
 	pause := backendtest.Step{Work: 12 * brief}

@@ -58,6 +58,17 @@ func TestDialogLeftToTheCallerGetsNoKey(t *testing.T) {
 	}
 }
 
+func TestLaunchThatWouldTrustUnaskedIsRefusedUntilTrusted(t *testing.T) {
+	r := newRig(t)
+	r.ok(os.MkdirAll(filepath.Join(r.dir, ".scripted", "hooks"), 0o700))
+	task := r.task(script{})
+	task.Agent.Interactive.Trusts = true
+	r.wantFailure(r.run(task), worker.Blocked, agent.ErrBlocked)
+	task.Trust = true
+	r.wantSealed(r.run(task), 1)
+	r.wantAgents(1)
+}
+
 func TestQuestionHoldsTheReminderAndIsAnswered(t *testing.T) {
 	r := newRig(t)
 	run := r.start(r.hasty(script{Default: steps{permission("rm"), whole}}))

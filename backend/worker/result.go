@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -163,6 +164,10 @@ func classify(err error) (*Error, Outcome) {
 		}
 	}
 	return &Error{Code: found.code, Message: err.Error(), Retryable: found.retryable, cause: err}, found.outcome
+}
+
+func isAny(err error, sentinels ...error) bool {
+	return slices.ContainsFunc(sentinels, func(sentinel error) bool { return errors.Is(err, sentinel) })
 }
 
 // A reason matches a sentinel without quoting it.

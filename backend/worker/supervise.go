@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,39 +49,6 @@ func (h *holder) decide(q agent.Question, decision agent.Decision) agent.Decisio
 		h.run.emit(Event{Type: EventDialog, Question: &q})
 	}
 	return decision
-}
-
-// A watch is the goroutines that feed a plan.
-type watch struct {
-	// news says that the status or the file has changed, and trouble that one of them has stopped.
-	news    chan struct{}
-	trouble chan error
-	// stopDelivering stops the one that types.
-	stopDelivering context.CancelFunc
-}
-
-func (w watch) tell() {
-	select {
-	case w.news <- struct{}{}:
-	default:
-	}
-}
-
-// await waits for a reason to look again, and returns any reason to stop.
-func (w watch) await(ctx context.Context, changed <-chan struct{}, until time.Time) error {
-	var wake <-chan time.Time
-	if !until.IsZero() {
-		wake = time.After(time.Until(until))
-	}
-	select {
-	case <-w.news:
-	case <-changed:
-	case <-wake:
-	case err := <-w.trouble:
-		return cmp.Or(whyEnded(ctx), err)
-	case <-ctx.Done():
-	}
-	return whyEnded(ctx)
 }
 
 // attend runs the plan, and all that feeds it, until it gives a report or a reason to stop.
@@ -167,74 +133,33 @@ func (h *holder) seal(ctx context.Context, f facts, by report.SealedBy) (sealed 
 	return h.sealed(rep, err)
 }
 
+// unseenWork is how long after the seal an agent that has shown no sign of work is still taken to be at it.
+const unseenWork = 250 * time.Millisecond
+
 // letFinish waits, within a bound, for the turn that wrote the report to end.
 func (h *holder) letFinish(ctx context.Context, w watch) {
 	ctx, cancel := context.WithTimeout(ctx, h.w.opts.FinishTimeout)
 	defer cancel()
-	for {
+	for doubtUntil := time.Now().Add(unseenWork); ; {
 		f, changed := h.facts()
-		state := f.status.State
-		if entering := state != screen.Exited && (f.prompt == Entered || f.reminder == Entered); !entering {
+		var wake time.Time
+		switch s := f.status; {
+		case s.State != screen.Exited && (f.prompt == Entered || f.reminder == Entered):
+		case s.State != screen.Working && s.State != screen.Starting:
+			return
+		case s.Evidence != agent.ByInput:
 			w.stopDelivering()
-			if state != screen.Working && state != screen.Starting {
-				return
-			}
+		case time.Now().Before(doubtUntil):
+			w.stopDelivering()
+			wake = doubtUntil
+		default:
+			// The conversation is still waiting for the turn to begin, and the report shows that it has been.
+			return
 		}
-		if w.await(ctx, changed, time.Time{}) != nil {
+		if w.await(ctx, changed, wake) != nil {
 			return
 		}
 	}
-}
-
-// followStatus turns the agent's statuses into events and progress.
-func (h *holder) followStatus(ctx context.Context, tell func()) error {
-	var last agent.Status
-	for {
-		s, err := h.conv.Changed(ctx, last.Seq)
-		if err != nil {
-			// A question that was answered a moment ago must not stay open in the receipt.
-			s = h.conv.Status()
-		}
-		tell()
-		h.publish(last, s)
-		if last = s; err == nil {
-			continue
-		}
-		if s.Question != nil {
-			h.run.emit(Event{Type: EventUnblocked, Question: s.Question})
-		}
-		if errors.Is(err, backend.ErrExited) {
-			return nil
-		}
-		return lost(err)
-	}
-}
-
-func (h *holder) publish(last, s agent.Status) {
-	asked := s.Question != last.Question
-	// An operator who is told of a question must find it in the receipt. The first status is no news to one.
-	if s.Seq > 1 && (s.State != last.State || asked || s.Session != last.Session) {
-		h.note(func(r *record) {
-			r.ask(s.Question)
-			r.State, r.Session = s.State, cmp.Or(s.Session, r.Session)
-		})
-	}
-	if asked && last.Question != nil {
-		h.run.emit(Event{Type: EventUnblocked, Question: last.Question})
-	}
-	if s.State != last.State {
-		h.run.emit(Event{Type: EventState, State: s.State, Evidence: s.Evidence})
-	}
-	if asked && s.Question != nil {
-		h.run.emit(Event{Type: EventBlocked, Question: s.Question})
-	}
-}
-
-func (h *holder) followFile(ctx context.Context, tell func()) (err error) {
-	for state := (report.FileState{}); err == nil; tell() {
-		state, err = h.slot.Changed(ctx, state)
-	}
-	return err
 }
 
 // lost is the error for a pane that cannot be reached, for whatever reason.
