@@ -128,6 +128,7 @@ func TestSecretsReachNoLogEventReceiptOrError(t *testing.T) {
 			task := r.task(script{Default: steps{{Say: "${MY_API_KEY}"}, r.gate("go"), last}})
 			task.Prompt, task.Size, task.BlockedTimeout = "Use "+both, screen.Size{Cols: 60, Rows: 40}, brief
 			task.Env, task.Secrets = map[string]string{"MY_API_KEY": apiKey, "PLAIN": "an-ordinary-value"}, []string{marked}
+			task.Agent.Interactive.Env = map[string]string{"FROM_A_RECIPE": "an-ordinary-value"}
 			run := r.working(task)
 			r.wantNoSecret()
 			r.equal("the files that hold a value", crashtest.FilesHolding(r.opts.StateDir, "an-ordinary-value"), []string{})

@@ -149,12 +149,8 @@ func (h *holder) runInPane(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	p := t.Agent
-	// Recipes stay out of the file: they may hold the values of variables.
-	reading := agent.Profile{
-		Name: p.Name, Interrupt: p.Interrupt, KeyVariables: p.KeyVariables, StartupFiles: p.StartupFiles, Timing: p.Timing, Rules: p.Rules,
-	}
 	if err := errors.Join(
-		statefile.WriteJSON(h.private(profileFile), formatVersion, storedProfile{reading}, statefile.Atomic),
+		statefile.WriteJSON(h.private(profileFile), formatVersion, storedProfile{withoutRecipes(*p)}, statefile.Atomic),
 		statefile.Write(h.letterPath(promptID), []byte(t.Prompt), statefile.Atomic),
 	); err != nil {
 		return Result{}, stateError(err)
@@ -191,6 +187,13 @@ func (h *holder) runInPane(ctx context.Context) (Result, error) {
 
 type storedProfile struct {
 	Profile agent.Profile `json:"profile"`
+}
+
+// withoutRecipes drops what only a launch needs, which may hold the values of variables.
+func withoutRecipes(p agent.Profile) agent.Profile {
+	p.Command, p.Interactive, p.Permission, p.Hooks = nil, agent.Recipe{}, nil, nil
+	p.Headless, p.Resume, p.Model, p.Effort, p.Session = nil, nil, nil, nil, nil
+	return p
 }
 
 func (h *holder) openBridge() *status.Bridge {
