@@ -96,21 +96,21 @@ func enlarge(snap *screen.Snapshot, rules *screen.ScreenRules, size screen.Size)
 	return &large
 }
 
-// classifying returns a way for each recording's last screen, enlarged, under its agent's rules.
-func (r *rig) classifying(all []recording, rounds int, size screen.Size) (ways []*way) {
-	for _, rec := range all {
-		name, _, _ := strings.Cut(rec.name, "-")
-		rules, small := must(agent.Builtin(name)).Rules, play(screen.Size{Cols: paneCols, Rows: paneRows}, rec.output)
-		want, large := rules.Classify(small).Rule, enlarge(small, rules, size)
-		ways = append(ways, &way{name: rec.name, rounds: rounds, do: func(float64) time.Duration {
-			return timed(func() { same("the rule", rules.Classify(large).Rule, want) })
-		}})
-	}
-	return ways
+func classifying(name string, rules *screen.ScreenRules, snap *screen.Snapshot, want string) *way {
+	return &way{name: name, rounds: 101, do: func(float64) time.Duration {
+		return timed(func() { same("the rule", rules.Classify(snap).Rule, want) })
+	}}
 }
 
+// rules wants the same verdict on each recording's last screen when that is enlarged.
 func rules(r *rig) {
-	ways := r.classifying(r.recordings(), 101, screen.Size{Cols: 200, Rows: 60})
+	size := screen.Size{Cols: 200, Rows: 60}
+	ways := []*way{classifying("claude-long-answer", agent.Claude().Rules, play(size, []byte(sample.AsPrinted(fullScreen(size)))), "ready")}
+	for _, rec := range r.recordings() {
+		name, _, _ := strings.Cut(rec.name, "-")
+		rules, small := must(agent.Builtin(name)).Rules, play(screen.Size{Cols: paneCols, Rows: paneRows}, rec.output)
+		ways = append(ways, classifying(rec.name, rules, enlarge(small, rules, size), rules.Classify(small).Rule))
+	}
 	r.interleave(ways...)
 	slices.SortFunc(ways, func(a, b *way) int { return int(a.median() - b.median()) })
 	slowest := ways[len(ways)-1]

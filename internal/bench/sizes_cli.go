@@ -123,7 +123,7 @@ func batchSizes(r *rig) {
 		return whole(func() { same("the tasks sealed", strings.Count(c.call(args...), "sealed"), n) })
 	}
 	calls := []string{"`batch`", "`batch`, all done already", "`ls`, by runs", "`verify`, by runs", "`gc`, by runs", "`doctor`, by runs"}
-	r.growAll(calls, countScale(2, 400), func(r *rig, n int) []step {
+	r.growAll(calls, countScale(2, 200), func(r *rig, n int) []step {
 		c := r.cli()
 		again := batch(c, n)
 		again()

@@ -131,7 +131,7 @@ func (r *rig) worker(b backend.Backend, state string) *worker.Worker {
 // reporter is an agent whose report is a given file, of a size that no script could hold.
 func (r *rig) reporter(body string) []string {
 	return sh(`tell() { "$PANEKIT_STATUS" hook "$1" '{}'; }; echo ready; tell idle; read -r _; tell working
-		{ cat "$1"; echo "$PANEKIT_REPORT_END"; } >"$PANEKIT_REPORT"; echo finished; tell idle; exec cat`, r.file("report", body))
+		{ cat "$1"; echo "$PANEKIT_REPORT_END"; } >"$PANEKIT_REPORT"; tell idle; exec cat`, r.file("report", body))
 }
 
 func workerSizes(r *rig) {

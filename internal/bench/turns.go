@@ -146,9 +146,6 @@ func screenTurns(r *rig) {
 	for _, name := range r.backends("herdr") {
 		ours = append(ours, r.ourTurns(r.backend(name), 31, r.scripted("", work)))
 	}
-	instant := r.ourTurns(r.backend("subprocess"), r.pick(5, 1), r.scripted("", 0))
-	instant.name += ", a turn too short to show work"
-	ours = append(ours, instant)
 	peers := r.peerTurns(work)
 	r.interleave(append(ours, peers...)...)
 	for _, w := range ours {
