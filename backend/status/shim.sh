@@ -44,7 +44,10 @@ if [ "$1" = hook ]; then
 	exec >/dev/null 2>&1
 	verb=hook state=$2 payload=$3
 	# grep reads to the end, so that the agent sees no broken pipe, and far quicker than sh.
-	[ $# -gt 2 ] || [ -t 0 ] || payload=$(grep -aoE '"(session_id|thread-id)" *: *"[^"\]*"')
+	ids() { grep -aoE '"(session_id|thread-id)" *: *"[^"\]*"'; }
+	[ $# -gt 2 ] || [ -t 0 ] || payload=$(ids)
+	# Cutting a prefix takes sh time in the square of its length.
+	[ "${#3}" -le 1024 ] || payload=$(printf %s "$3" | ids)
 	for key in '"session_id"' '"thread-id"'; do
 		case $payload in *$key*) ;; *) continue ;; esac
 		session=${payload#*"$key"}

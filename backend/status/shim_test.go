@@ -85,8 +85,10 @@ func TestHookKeepsTheSessionAndNothingElse(t *testing.T) {
 		r.want(status.Report{State: status.Working, Session: "s2", Hook: true, Seq: 2, Worked: 2})
 		hook("{\n  \"session_id\" : \"s3\"\n}\n", "failed")
 		r.want(status.Report{State: status.Failed, Session: "s3", Hook: true, Seq: 3, Worked: 2})
+		hook("", "failed", `{"input-messages":["`+strings.Repeat("x", 100<<10)+`"],"thread-id":"t0"}`)
+		r.want(status.Report{State: status.Failed, Session: "t0", Hook: true, Seq: 4, Worked: 2})
 		hook("", "idle", `{"type":"agent-turn-complete","thread-id":"t1","input-messages":["`+secret+`"]}`)
-		want := status.Report{State: status.Idle, Session: "t1", Hook: true, Seq: 4, Worked: 2}
+		want := status.Report{State: status.Idle, Session: "t1", Hook: true, Seq: 5, Worked: 2}
 		r.want(want)
 		for _, payload := range []string{"", "\xff\xfe", `{"session_id":null,"swordfish":1}`, `{"session_id":"` + secret + `"}`, `{"session_id":"--flag"}`, `{"thread-id":"t1"}`} {
 			hook(payload, "session")
