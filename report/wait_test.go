@@ -127,27 +127,3 @@ func TestManySlotsInOneDirectoryEachGetTheirOwnReport(t *testing.T) {
 	must(r.Cleanup())
 	wantEmpty(t, r.dir)
 }
-
-func BenchmarkEndLineToSeal(b *testing.B) {
-	for _, size := range []int{2 << 10, report.DefaultMaxBytes} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			r := newRig(b)
-			sealer := must(report.NewSealer(report.Options{StateDir: r.state}))
-			defer sealer.Close()
-			for b.Loop() {
-				b.StopTimer()
-				must(r.Cleanup())
-				must(0, sealer.Remove(testID))
-				r.Slot = must(sealer.Prepare(testID, r.dir))
-				r.write(strings.Repeat("x", size-1) + "\n")
-				file := must(os.OpenFile(r.Path(), os.O_WRONLY|os.O_APPEND, 0))
-				result := r.waiting()
-				time.Sleep(2 * time.Millisecond)
-				b.StartTimer()
-				must(file.WriteString(r.EndLine()))
-				must(result())
-				must(0, file.Close())
-			}
-		})
-	}
-}

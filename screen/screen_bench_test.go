@@ -2,71 +2,36 @@ package screen_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/hinshun/vt10x"
-
+	"github.com/panekit/panekit/internal/bench/sample"
 	"github.com/panekit/panekit/screen"
 )
 
-func logLines(format string, bytes int) []byte {
-	var out []byte
-	for i := 0; len(out) < bytes; i++ {
-		out = fmt.Appendf(out, format, i, i*7919%1000)
-	}
-	return out
-}
-
-// benchmarkBesideBare plays the outputs through a Screen and through bare vt10x by turns,
-// so that a busy machine slows both alike. The Screen also takes a snapshot after each write.
-func benchmarkBesideBare(b *testing.B, chunk int, outputs ...[]byte) {
-	var ours, theirs time.Duration
-	var total float64
-	for b.Loop() {
-		for _, output := range outputs {
-			s := newScreen(b, recordingSize)
-			bare := vt10x.New(vt10x.WithSize(recordingSize.Cols, recordingSize.Rows))
-			for rest := output; len(rest) > 0; rest = rest[min(chunk, len(rest)):] {
-				part := rest[:min(chunk, len(rest))]
-				start := time.Now()
-				_, _ = s.Write(part)
-				s.Snapshot()
-				middle := time.Now()
-				_, _ = bare.Write(part)
-				ours, theirs = ours+middle.Sub(start), theirs+time.Since(middle)
-			}
-			total += float64(len(output)) / 1e6
-		}
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(total/ours.Seconds(), "MB/s")
-	b.ReportMetric(total/theirs.Seconds(), "bare-MB/s")
-	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "x-bare")
-}
-
+// BenchmarkFlood shows what the size of a write is worth. Each write is followed by a snapshot.
 func BenchmarkFlood(b *testing.B) {
 	for _, load := range []struct{ name, format string }{
-		{"plain", "%08d INFO request served path=/api/items status=200 elapsed=%dms cache=hit\r\n"},
-		{"coloured", "\x1b[2m%08d\x1b[0m \x1b[1;32mINFO\x1b[0m request served path=/api/items elapsed=\x1b[33m%dms\x1b[0m\r\n"},
-		{"never-reset", "\x1b[2m%08d\x1b[22m \x1b[32mINFO\x1b[39m request served path=/api/items elapsed=\x1b[33m%dms\x1b[39m\r\n"},
-		{"cjk", "%08d 要求を処理しました。経過時間は%dミリ秒で、結果は正常です。\r\n"},
+		{"plain", sample.PlainLog},
+		{"coloured", sample.ColouredLog},
+		{"never-reset", strings.ReplaceAll(sample.ColouredLog, "[0m", "[22;39m")},
+		{"cjk", sample.WideLog},
 	} {
+		output := []byte(sample.AsPrinted(sample.Lines(load.format, 1<<20)))
 		for _, kib := range []int{64, 4} {
 			b.Run(fmt.Sprintf("%s/%dKiB", load.name, kib), func(b *testing.B) {
-				benchmarkBesideBare(b, kib<<10, logLines(load.format, 1<<20))
+				s := newScreen(b, recordingSize)
+				b.SetBytes(int64(len(output)))
+				for b.Loop() {
+					for part := range slices.Chunk(output, kib<<10) {
+						_, _ = s.Write(part)
+						s.Snapshot()
+					}
+				}
 			})
 		}
 	}
-}
-
-func BenchmarkAgentRecordings(b *testing.B) {
-	var outputs [][]byte
-	for _, path := range recordingPaths(b) {
-		outputs = append(outputs, readTestdata(b, path))
-	}
-	benchmarkBesideBare(b, 4<<10, outputs...)
 }
 
 func BenchmarkSnapshot(b *testing.B) {

@@ -15,6 +15,7 @@ func sizeTable() table {
 		{"profile", profileSizes},
 		{"report", reportSizes},
 		{"headless", headlessSizes},
+		{"hook", hookSizes},
 		{"input", inputSizes},
 		{"pane", paneSizes},
 		{"crowd", crowdSizes},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/backendtest"
+	"github.com/panekit/panekit/backend/status"
 	"github.com/panekit/panekit/internal/bench/sample"
 	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
@@ -92,4 +94,22 @@ func headlessSizes(r *rig) {
 		command := fmt.Sprint("echo ", strings.Repeat(word, n/len(word)))
 		return whole(func() { same("the words", len(must(subprocess.ParseCommand(command))), 1+n/len(word)) })
 	})
+}
+
+// hookSizes puts the session's id last, where it is hardest to find.
+func hookSizes(r *rig) {
+	bridge := must(status.Open(r.dir()))
+	defer bridge.Close()
+	hook := func(script string) func(*rig, int) step {
+		return func(r *rig, n int) step {
+			session := rand.Text()
+			payload := r.file("payload", fmt.Sprintf(`{"message":%q,"session_id":%q}`, sample.Words(n), session))
+			return whole(func() {
+				r.command(sh(script, bridge.Env(true)["PANEKIT_STATUS"], payload)...)
+				same("the session", bridge.Current().Session, session)
+			})
+		}
+	}
+	r.grow("A hook, JSON on stdin", byteScale(100, 16<<20), hook(`"$1" hook idle <"$2"`))
+	r.grow("A hook, JSON as an argument", byteScale(100, 120<<10), hook(`"$1" hook idle "$(cat "$2")"`))
 }

@@ -1,4 +1,4 @@
-// Package sample makes the text that the benchmark and its actor print.
+// Package sample makes the text that benchmarks print.
 package sample
 
 import (
@@ -10,6 +10,7 @@ import (
 const (
 	PlainLog    = "%08d INFO request served path=/api/items status=200 elapsed=%dms cache=hit\n"
 	ColouredLog = "\x1b[2m%08d\x1b[0m \x1b[1;32mINFO\x1b[0m request served path=/api/items elapsed=\x1b[33m%dms\x1b[0m\n"
+	WideLog     = "%08d 要求を処理しました。経過時間は%dミリ秒で、結果は正常です。\n"
 )
 
 // Lines returns at least size bytes of lines, no two the same.
