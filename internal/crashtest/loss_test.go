@@ -172,3 +172,22 @@ func TestSubprocessOwnerKilledBeforeEnterIsReplaced(t *testing.T) {
 	}
 	r.wantNothingLeft()
 }
+
+func TestServerThatOutlivedItsStarterPassesOnNothingStale(t *testing.T) {
+	t.Parallel()
+	tmuxtest.EachReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		server := tm.Server(t)
+		server.Pane(t, "cat")
+		server.Run(t, "set-environment", "-g", "CLAUDECODE", "1")
+		server.Run(t, "set-environment", "-g", "COLOUR", "old")
+		r := newTrial(t, host{backend: "tmux", socket: server.Socket, binary: tm.Binary})
+		r.Env = append(r.Env, "COLOUR=new")
+		r.Agent.Default = []backendtest.Step{{Report: backendtest.Whole, Body: "${COLOUR}${CLAUDECODE}"}}
+		if res, _ := r.start().Wait(); res.Report == nil || string(res.Report.Body) != "new\n" {
+			t.Errorf("the agent reported %+v (%v)", res.Report, res.Error)
+		}
+		if got := server.Run(t, "show-environment", "-g", "COLOUR"); got != "COLOUR=old" {
+			t.Errorf("the server now has %s", got)
+		}
+	})
+}
