@@ -19,12 +19,14 @@ type InputLayout struct {
 	TopGap int `toml:"top_gap"`
 	// Bottom matches the row below the box. Unset, the box ends at a blank row.
 	Bottom *regexp.Regexp `toml:"bottom"`
+	// Rest matches the box's rows after its first. Unset, any that Top does not match.
+	Rest *regexp.Regexp `toml:"rest"`
 	// Sided says that Prompt starts every row of the box, as a border does, and not just the first.
 	Sided bool `toml:"sided"`
 	// FooterRows is how many rows that are not blank may follow the box. Zero means 4.
 	FooterRows int `toml:"footer_rows"`
-	// Cover matches a row of a window that is drawn over the screen and takes the
-	// keys. A box that shows beside it does not count, unless the cursor is in the box.
+	// Cover is tried on all the rows together, and matches a sign that something else
+	// takes the keys. What looks like a box then counts only if the cursor is in it.
 	Cover *regexp.Regexp `toml:"cover"`
 	// Trim matches rows just above the box that are not history, such as a status line.
 	Trim *regexp.Regexp `toml:"trim"`
@@ -47,7 +49,7 @@ func (l *InputLayout) find(s *Snapshot, end int, p *page) bool {
 		above--
 	}
 	if l.Bottom != nil {
-		below++
+		below = min(below+1, end)
 	}
 	history := above
 	for history > 0 && (isBlank(s.Lines[history-1]) || matches(l.Trim, s.Lines[history-1])) {
@@ -69,7 +71,7 @@ func (l *InputLayout) covered(s *Snapshot, first, past int) bool {
 	if l.Cover == nil || s.Cursor.Visible && first <= s.Cursor.Row && s.Cursor.Row < past {
 		return false
 	}
-	return slices.ContainsFunc(s.Lines, l.Cover.MatchString)
+	return l.Cover.MatchString(s.Text())
 }
 
 // locate returns the range of rows that holds the box's text.
@@ -92,7 +94,11 @@ func (l *InputLayout) locate(rows []string) (first, past int, ok bool) {
 			footer--
 		}
 	}
-	return 0, 0, false
+	// A tall box that a blank row closes can leave no room for a footer.
+	if l.Rest != nil && matches(l.Bottom, "") {
+		first, ok = l.opening(rows)
+	}
+	return first, len(rows), ok
 }
 
 // opening returns the first row of a box that ends with rows, if there is one.
@@ -105,6 +111,10 @@ func (l *InputLayout) opening(rows []string) (int, bool) {
 		case l.Sided && row > 0 && l.Prompt.MatchString(rows[row-1]):
 		case prompted && (l.Top == nil || slices.ContainsFunc(rows[max(0, row-1-max(0, l.TopGap)):row], l.Top.MatchString)):
 			return row, true
+		case l.Rest != nil:
+			if !l.Rest.MatchString(rows[row]) {
+				return 0, false
+			}
 		case matches(l.Top, rows[row]), l.Bottom == nil && isBlank(rows[row]):
 			return 0, false
 		}

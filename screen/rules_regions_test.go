@@ -38,6 +38,23 @@ dialog = '(?P<message>Use this key\?)'
 top = '^─{10,}'
 `
 
+func TestABoxWithNoBorderHoldsBlankRows(t *testing.T) {
+	rules := parseRules(t, "[screen.input]\ntop = '^$'\nprompt = '^> '\nrest = '^(  |$)'\nbottom = '^$'", nil)
+	for text, want := range map[string]string{
+		"\n> one\n\n  two\n\n  footer": "one\n\n  two",
+		"\n> one\n  two":               "one\n  two",
+		"\n> old\nanswer\n\n  more":    "",
+	} {
+		got := ""
+		if in := rules.Classify(screen.FromText(text)).Input; in != nil {
+			got = in.Draft
+		}
+		if got != want {
+			t.Errorf("the draft of %q is %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestRegionsOfALayout(t *testing.T) {
 	rules := parseRules(t, regionRules, nil)
 	for name, c := range map[string]struct {

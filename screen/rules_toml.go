@@ -71,7 +71,7 @@ func (r *ScreenRules) clone() ScreenRules {
 	c.Rules = slices.Clone(r.Rules)
 	in, d := &c.Input, &c.Dialog
 	for _, p := range []**regexp.Regexp{
-		&c.Sidebar, &in.Prompt, &in.Top, &in.Bottom, &in.Cover, &in.Trim, &in.Entry, &in.Hint, &in.Pasted,
+		&c.Sidebar, &in.Prompt, &in.Top, &in.Bottom, &in.Rest, &in.Cover, &in.Trim, &in.Entry, &in.Hint, &in.Pasted,
 		&d.Top, &d.Buttons, &d.Unmarked,
 	} {
 		if *p != nil {

@@ -57,8 +57,9 @@ type Conversation struct {
 
 	// turnstile keeps sends in order. keyboard is held from a look at the screen to the keys that rely on it.
 	turnstile, keyboard chan struct{}
-	// pending is our text that was pasted and not submitted. The turnstile guards it.
-	pending *draft
+	// pending is our text that was pasted and not submitted, and entered the last
+	// that was submitted. The turnstile guards them.
+	pending, entered *draft
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -148,16 +149,24 @@ func (c *Conversation) Interrupt(ctx context.Context) error {
 		if !running {
 			return nil
 		}
-		if err := c.pane.Keys(ctx, key); err != nil {
+		if err := c.pressAlone(ctx, key, seq); err != nil {
 			return fmt.Errorf("interrupt: %w", err)
 		}
-		// An Escape that another key follows at once is read as Alt.
-		pressed := time.Now()
-		_ = c.await(ctx, c.timing.Doubt/4, func(t *tracker) bool {
-			return t.snap.Seq > seq && t.stood(pressed, t.timing.Settle)
-		})
 	}
 	return ctx.Err()
+}
+
+// pressAlone presses key on the screen numbered seq, and lets it take effect:
+// an Escape that another key follows at once is read as Alt.
+func (c *Conversation) pressAlone(ctx context.Context, key backend.Key, seq uint64) error {
+	if err := c.pane.Keys(ctx, key); err != nil {
+		return err
+	}
+	pressed := time.Now()
+	_ = c.await(ctx, c.timing.Doubt/4, func(t *tracker) bool {
+		return t.snap.Seq > seq && t.stood(pressed, t.timing.Settle)
+	})
+	return nil
 }
 
 // update applies an event, and wakes every waiter.

@@ -46,6 +46,9 @@ type Profile struct {
 
 	// Interrupt holds the keys that stop a turn.
 	Interrupt []backend.Key `toml:"interrupt"`
+	// Clear holds the keys that empty the input box, for an agent that puts an
+	// interrupted prompt back there. They are pressed on no other text.
+	Clear []backend.Key `toml:"clear"`
 	// KeyVariables names the variables that an API key dialog can be about.
 	KeyVariables []string `toml:"key_variables"`
 	// StartupFiles holds patterns for files in the task's directory that run
@@ -186,6 +189,11 @@ func (p *Profile) check() error {
 	for _, key := range p.Interrupt {
 		if err := key.Validate(); err != nil {
 			return fmt.Errorf("interrupt: %w", err)
+		}
+	}
+	for _, key := range p.Clear {
+		if err := key.Validate(); err != nil {
+			return fmt.Errorf("clear: %w", err)
 		}
 	}
 	for _, pattern := range p.StartupFiles {

@@ -141,8 +141,11 @@ func (c *Conversation) choose(ctx context.Context, id string, index int) error {
 	return errNoEffect
 }
 
-// dialog returns the question's dialog as it is now. It is empty if the question is not on screen.
+// dialog returns the question's dialog as it is once it takes keys. It is empty if the question is not on screen.
 func (c *Conversation) dialog(ctx context.Context, id string) (*screen.Dialog, error) {
+	if err := c.await(ctx, 0, func(t *tracker) bool { return !t.asking.is(id) || t.stood(t.look.since, t.timing.Deaf) }); err != nil {
+		return nil, err
+	}
 	if err := c.refresh(ctx); err != nil {
 		return nil, err
 	}

@@ -144,6 +144,7 @@ func TestAnAnswerThatQuotesAScreenChangesNothing(t *testing.T) {
 		{"claude/done.txt", "● The step is finished.", "  "},
 		{"claude/working.txt", "● I will write the report now.", "  "},
 		{"codex/done.txt", "• The step is finished.", "  "},
+		{"codex/shaded-done-60x20.txt", "• Understood.", "  "},
 		{"codex/working.txt", "• I will write the report now.", "  "},
 		{"gemini/done.txt", "✦ The step is finished.", "  "},
 		{"gemini/working.txt", "✦ I will write the report now.", "  "},
@@ -178,7 +179,7 @@ func TestAnAnswerThatQuotesAScreenChangesNothing(t *testing.T) {
 }
 
 // On a short screen a dialog loses its top rows, and in a redraw its last ones.
-func TestPartOfADialogNeverYieldsOtherKeysOrAnInputBox(t *testing.T) {
+func TestPartOfADialogNeverYieldsOtherKeysOrAFreeInputBox(t *testing.T) {
 	for _, c := range loadCaptures(t) {
 		if c.state != "dialog" || c.kind == "menu" || strings.HasPrefix(c.holds, "draft") {
 			continue
@@ -190,7 +191,7 @@ func TestPartOfADialogNeverYieldsOtherKeysOrAnInputBox(t *testing.T) {
 			for _, part := range [][]string{rows[n:], rows[:n]} {
 				v := c.rules.Classify(&screen.Snapshot{Size: c.snap.Size, Lines: part})
 				got := summary(v)
-				if v.Input != nil || got[2] != "-" && got != [3]string{c.state, c.kind, c.keys} {
+				if v.Input != nil && v.Input.Draft == "" || got[2] != "-" && got != [3]string{c.state, c.kind, c.keys} {
 					t.Errorf("%s: rule %q gives %v on:\n%s", c.file, v.Rule, got, strings.Join(part, "\n"))
 				}
 			}

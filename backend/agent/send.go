@@ -187,7 +187,7 @@ func (c *Conversation) awaitBox(ctx context.Context, m Message) (d *draft, shown
 		}); err != nil {
 			return nil, false, err
 		}
-		if err = c.refresh(ctx); err != nil {
+		if err = errors.Join(c.clearReturned(ctx), c.refresh(ctx)); err != nil {
 			return nil, false, err
 		}
 		c.update(func(t *tracker) {
@@ -262,7 +262,7 @@ func (c *Conversation) pressEnter(ctx context.Context, d *draft) (pressed bool, 
 
 // awaitAccept waits for the agent to take d, and repeats the Enter while d stays in the box.
 func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error) {
-	c.pending = nil
+	c.pending, c.entered = nil, d
 	deadline := time.Now().Add(c.timing.Accept)
 	// An Enter that did nothing may only be unread, and a second would then land on
 	// whatever comes next. So only one that visibly added a line is repeated at once.

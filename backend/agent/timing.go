@@ -11,6 +11,8 @@ type Timing struct {
 	// Frame is how long a dialog must stand before it is believed, so that half
 	// a redraw is not. The default is 30 ms.
 	Frame time.Duration `toml:"frame"`
+	// Deaf is how long the agent drops or undoes keys in a dialog that it has just shown. The default is none.
+	Deaf time.Duration `toml:"deaf"`
 	// Settle is how long the screen must say ready before that alone ends a turn. The default is 80 ms.
 	Settle time.Duration `toml:"settle"`
 	// Doubt is how long weak evidence must stand: a screen that contradicts the
@@ -25,6 +27,7 @@ type Timing struct {
 func (t Timing) withDefaults() Timing {
 	return Timing{
 		Frame:  cmp.Or(t.Frame, 30*time.Millisecond),
+		Deaf:   t.Deaf,
 		Settle: cmp.Or(t.Settle, 80*time.Millisecond),
 		Doubt:  cmp.Or(t.Doubt, 2*time.Second),
 		React:  cmp.Or(t.React, 5*time.Second),
@@ -34,7 +37,7 @@ func (t Timing) withDefaults() Timing {
 
 func (t Timing) check() error {
 	// TOML takes a bare number for nanoseconds, which nobody means.
-	if t = t.withDefaults(); min(t.Frame, t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
+	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
 		return errors.New(`timing: a duration is under 1 ms; write it with a unit, such as "80ms"`)
 	}
 	return nil

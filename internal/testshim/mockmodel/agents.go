@@ -10,13 +10,14 @@ import (
 const Key = "dummy-key-7c1e4b9a2f6d8035e4a1c7b3"
 
 // Configure points an agent at the server, and returns the variables to run it
-// with. The agent is claude, claude-subscription (Claude Code with a dummy login
-// token, without which it shows no usage limit), codex, gemini or opencode.
+// with. The agent is claude, codex, gemini, opencode, or one of two that start
+// past some of their first-run dialogs: claude-subscription has a dummy login, without
+// which it shows no usage limit, and gemini-signed-in can run headless on another host.
 //
 // Codex and OpenCode learn of a provider only from a file, which is written
 // under home; they keep their own state there too, so call this once for a home.
 // No arguments are needed and no permission is granted, so a profile's are tested
-// as they are. The only dialogs skipped are the subscription's, which need the network.
+// as they are.
 func (s *Server) Configure(agent, home string) (env []string, err error) {
 	env = []string{"HOME=" + home}
 	switch agent {
@@ -30,8 +31,11 @@ func (s *Server) Configure(agent, home string) (env []string, err error) {
 		return append(env, "CLAUDE_CODE_OAUTH_TOKEN="+Key), writeFile(home, ".claude.json", `{"hasCompletedOnboarding":true}`)
 	case "codex":
 		return append(env, "MOCK_API_KEY="+Key), writeFile(home, ".codex/config.toml", fmt.Sprintf(codexConfig, s.URL))
-	case "gemini":
-		return append(env, "GOOGLE_GEMINI_BASE_URL="+s.URL, "GEMINI_API_KEY="+Key), nil
+	case "gemini", "gemini-signed-in":
+		if agent != "gemini" {
+			err = writeFile(home, ".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}}}`)
+		}
+		return append(env, "GOOGLE_GEMINI_BASE_URL="+s.URL, "GEMINI_API_KEY="+Key), err
 	case "opencode":
 		env = append(env, "MOCK_API_KEY="+Key, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1")
 		return env, writeFile(home, ".config/opencode/opencode.json", fmt.Sprintf(openCodeConfig, s.URL))

@@ -241,7 +241,7 @@ func TestCloseAbandonsAHeldAnswer(t *testing.T) {
 func TestConfigureNamesTheServerAndKeepsTheKeyOffDisk(t *testing.T) {
 	s := mockmodel.New(mockmodel.Obey)
 	defer s.Close()
-	for _, agent := range []string{"claude", "claude-subscription", "codex", "gemini", "opencode"} {
+	for _, agent := range []string{"claude", "claude-subscription", "codex", "gemini", "gemini-signed-in", "opencode"} {
 		home := t.TempDir()
 		env, err := s.Configure(agent, home)
 		if err != nil {
