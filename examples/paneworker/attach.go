@@ -34,10 +34,12 @@ func (c *cli) attachCommand() *cobra.Command {
 		}
 		watch := exec.Command(argv[0], argv[1:]...)
 		watch.Stdin, watch.Stdout, watch.Stderr = os.Stdin, os.Stdout, os.Stderr
-		if err := watch.Run(); err != nil {
-			return fmt.Errorf("%s: %w", shellLine(argv...), err)
+		err := watch.Run()
+		// herdr's client fails when the pane that it shows is closed, as it is at the end of any run.
+		if now, _ := run.Find(run.ID); err == nil || now.Result != nil && now.Cleanup != worker.CleanupKept {
+			return nil
 		}
-		return nil
+		return fmt.Errorf("%s: %w", shellLine(argv...), err)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,21 +19,27 @@ func BenchmarkPastRuns(b *testing.B) {
 			s := newSite(b, b.TempDir(), "subprocess")
 			s.fill(b, n)
 			b.Run("ls", func(b *testing.B) {
-				for b.Loop() {
-					if got := strings.Count(s.run(b, "ls"), " sealed "); got != n {
-						b.Fatalf("listed %d sealed runs, want %d", got, n)
-					}
-				}
+				s.measure(b, " sealed ", n, "ls")
 			})
 			b.Run("run", func(b *testing.B) {
-				for b.Loop() {
-					if got := s.run(b, "run", "--agent", "scripted.toml", "Work", "--", "scripted", "quick"); got != "Report on turn 1.\n" {
-						b.Fatalf("the report is %q", got)
-					}
-				}
+				s.measure(b, "Report on turn 1.", 1, "run", "--agent", "scripted.toml", "Work", "--", "scripted", "quick")
 			})
 		})
 	}
+}
+
+// measure times a command that must print want n times. Its CPU time holds up better on a busy machine.
+func (s *site) measure(b *testing.B, want string, n int, args ...string) {
+	var cpu time.Duration
+	for b.Loop() {
+		cmd := s.command(args...)
+		out, err := cmd.Output()
+		if got := strings.Count(string(out), want); err != nil || got != n {
+			b.Fatalf("printed %q %d times, want %d: %v", want, got, n, err)
+		}
+		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	}
+	b.ReportMetric(float64(cpu.Nanoseconds())/float64(b.N), "cpu-ns/op")
 }
 
 func (s *site) fill(b *testing.B, n int) {

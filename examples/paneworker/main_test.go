@@ -71,7 +71,7 @@ func newSite(t testing.TB, work, host string) *site {
 	s.env = []string{
 		"WORK=" + work, "HOME=" + s.runtime, "BIN=" + filepath.Dir(ours), "BACKEND=" + s.backend, "PATH=" + strings.Join(path, ":"),
 		"PANEKIT_STATE_DIR=" + filepath.Join(work, ".state"), "PANEKIT_RUNTIME_DIR=" + s.runtime,
-		"HERDR_SOCKET_PATH=" + filepath.Join(s.runtime, "none.sock"), "LANG=C.UTF-8",
+		"HERDR_SOCKET_PATH=" + filepath.Join(s.runtime, "none.sock"), "LANG=C.UTF-8", "SHELL=/bin/sh",
 		"GORACE=atexit_sleep_ms=0", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
 	}
 	switch host {

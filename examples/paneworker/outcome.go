@@ -101,15 +101,11 @@ func evidence(res worker.Result) (text string) {
 	return text
 }
 
-// reason gives a failure's message, after its outcome unless that adds nothing.
+// reason gives a failure's message, after its outcome unless its first words say that already.
 func reason(res worker.Result) string {
-	message := res.Error.Message
-	if res.Outcome == worker.Errored {
-		return message
+	opening, _, _ := strings.Cut(res.Error.Message, ":")
+	if res.Outcome == worker.Errored || strings.Contains(opening, strings.ReplaceAll(string(res.Outcome), "-", " ")) {
+		return res.Error.Message
 	}
-	outcome := string(res.Outcome)
-	if rest, said := strings.CutPrefix(message, strings.ReplaceAll(outcome, "-", " ")); said {
-		return outcome + rest
-	}
-	return outcome + ": " + message
+	return string(res.Outcome) + ": " + res.Error.Message
 }

@@ -18,7 +18,7 @@ func TestBadInputIsRefusedInOnePlainLine(t *testing.T) {
 	s.write(t, "big", strings.Repeat("x", maxText+1))
 	s.write(t, "latin1", "caf\xe9")
 	s.write(t, "escape", "one\ntwo \x1b[201~")
-	s.write(t, "typo.toml", "command = ['sh']\ninterupt = []\n")
+	s.write(t, "typo.toml", "command = ['sh']\nstop_keys = []\n")
 	s.write(t, "key.toml", "command = ['sh']\ninterrupt = ['Esacpe']\n")
 	const demo = "run --agent demo "
 	for line, want := range map[string]string{
@@ -26,7 +26,7 @@ func TestBadInputIsRefusedInOnePlainLine(t *testing.T) {
 		"run --bogus":                               "unknown flag: --bogus",
 		"run hi":                                    "no agent",
 		"run --agent nobody hi":                     "use demo, claude",
-		"run --agent typo.toml hi":                  "interupt",
+		"run --agent typo.toml hi":                  "stop_keys",
 		"run --agent key.toml hi":                   "Esacpe",
 		"run --agent none.toml hi":                  "none.toml",
 		"run hi -- no-such-agent":                   "no-such-agent",
