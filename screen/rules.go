@@ -185,7 +185,7 @@ func (m *Match) match(p *page) (groups map[string]string, ok bool) {
 		if !region.present {
 			return nil, false
 		}
-		found := region.pattern.FindStringSubmatch(region.text)
+		found := submatches(region.pattern, region.text)
 		if found == nil {
 			return nil, false
 		}

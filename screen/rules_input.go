@@ -71,7 +71,7 @@ func (l *InputLayout) covered(s *Snapshot, first, past int) bool {
 	if l.Cover == nil || s.Cursor.Visible && first <= s.Cursor.Row && s.Cursor.Row < past {
 		return false
 	}
-	return l.Cover.MatchString(s.Text())
+	return submatches(l.Cover, s.Text()) != nil
 }
 
 // locate returns the range of rows that holds the box's text.

@@ -216,3 +216,15 @@ func ExampleScreenRules() {
 	fmt.Println(v.State, v.Rule, v.Dialog.KeysTo(v.Dialog.Choice))
 	// Output: blocked update [Down Enter]
 }
+
+func TestAPatternMatchesALongRegionAsItDoesAShortOne(t *testing.T) {
+	for _, pattern := range []string{`a+ esc$`, `(?i)ESC`, `x$|(close|quit) now`, `(never)?esc`, `(no){0,2}e.c`, `\d`, `never|`} {
+		for _, end := range []string{"aa esc", "x", "quit now", "e-c", "7", "other"} {
+			title, text := regexp.MustCompile(pattern), strings.Repeat("-", 2000)+end
+			rules := screen.ScreenRules{Rules: []screen.Rule{{State: screen.Ready, Match: screen.Match{Title: title}}}}
+			if got := rules.Classify(&screen.Snapshot{Title: text}).State == screen.Ready; got != title.MatchString(text) {
+				t.Errorf("%q on %q: matched is %v", pattern, end, got)
+			}
+		}
+	}
+}

@@ -42,6 +42,10 @@ func ParseRules(name string, data []byte, base *ScreenRules) (*ScreenRules, erro
 	}
 	var added []Rule
 	for _, key := range keys {
+		if strings.EqualFold(key.String(), "screen.rule") && file.Screen.Rule == nil {
+			// The decoder passes over another type where a map is due.
+			return nil, fmt.Errorf("%w: %s: %s must be a table of named rules", ErrRules, name, key)
+		}
 		if len(key) < 3 || !strings.EqualFold(key[0]+"."+key[1], "screen.rule") {
 			continue
 		}
