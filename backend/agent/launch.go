@@ -49,7 +49,10 @@ type Launch struct {
 // Check returns the error that Spec would give for options that p cannot honour,
 // which matches [backend.ErrInvalid]. It writes nothing.
 func (p *Profile) Check(l Launch) error {
-	_, err := p.recipes(l)
+	recipes, err := p.recipes(l)
+	if err == nil {
+		_, err = p.env(l, recipes)
+	}
 	return err
 }
 
@@ -60,7 +63,16 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	if err != nil {
 		return backend.Spec{}, err
 	}
-	spec := backend.Spec{Argv: slices.Clone(p.command(l)), Dir: l.Dir, Env: map[string]string{}, Kind: p.Kind}
+	if l.Private != "" {
+		// The agent has a working directory of its own.
+		if l.Private, err = filepath.Abs(l.Private); err != nil {
+			return backend.Spec{}, err
+		}
+	}
+	spec := backend.Spec{Argv: slices.Clone(p.command(l)), Dir: l.Dir, Kind: p.Kind}
+	if spec.Env, err = p.env(l, recipes); err != nil {
+		return backend.Spec{}, err
+	}
 	files, fill := map[string]string{}, l.filler()
 	for _, r := range recipes {
 		if found := p.untrusted(l); r.Trusts && found != "" {
@@ -69,24 +81,25 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 		for _, arg := range r.Args {
 			spec.Argv = append(spec.Argv, fill(arg))
 		}
-		for name, value := range r.Env {
-			spec.Env[name] = fill(value)
-		}
 		for name, text := range r.Files {
 			files[filepath.Base(name)] = fill(text)
 		}
 	}
 	spec.Argv = append(spec.Argv, l.Args...)
-	for name, value := range l.Env {
-		if spec.Env[name], err = overlay(value, spec.Env[name]); err != nil {
-			return backend.Spec{}, fmt.Errorf("%w: %s cannot be set, as %s needs it for the options asked for", backend.ErrInvalid, name, p.Name)
+	// What comes before a "--" in the command is a wrapper's, as in "npx -- claude".
+	own := 1
+	for i, arg := range p.command(l) {
+		if arg == "--" {
+			own = i + 1
 		}
 	}
-	if hooks := p.Hooks.needed(l, spec.Argv); hooks != nil {
+	if hooks := p.Hooks.needed(l, spec.Argv[own:]); hooks != nil {
 		const file = "settings.json"
-		if spec.Argv, files[file], err = hooks.merge(spec.Argv, l.Dir, filepath.Join(l.Private, file)); err != nil {
+		args, settings, err := hooks.merge(spec.Argv[own:], l.Dir, filepath.Join(l.Private, file))
+		if err != nil {
 			return backend.Spec{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 		}
+		spec.Argv, files[file] = append(spec.Argv[:own], args...), settings
 	}
 	for name, text := range files {
 		if l.Private == "" {
@@ -97,6 +110,24 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 		}
 	}
 	return spec, nil
+}
+
+// env lays the caller's variables over the recipes'. One that would undo an option is refused.
+func (p *Profile) env(l Launch, recipes []*Recipe) (map[string]string, error) {
+	env, needed, fill := map[string]string{}, map[string]bool{}, l.filler()
+	for i, r := range recipes {
+		for name, value := range r.Env {
+			// The first recipe is the mode's, whose values are only defaults.
+			env[name], needed[name] = fill(value), i > 0
+		}
+	}
+	for name, value := range l.Env {
+		var ok bool
+		if env[name], ok = overlay(value, env[name], needed[name]); !ok {
+			return nil, fmt.Errorf("%w: %s cannot be set, as %s needs it for the options asked for", backend.ErrInvalid, name, p.Name)
+		}
+	}
+	return env, nil
 }
 
 func (p *Profile) command(l Launch) []string {

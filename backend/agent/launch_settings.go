@@ -37,12 +37,14 @@ func (h *Hooks) merge(argv []string, dir, path string) (merged []string, setting
 	}
 	for i := 0; i < end; i++ {
 		value, joined := strings.CutPrefix(argv[i], h.Flag+"=")
-		if !joined && (argv[i] != h.Flag || i+1 == end) {
+		if !joined && argv[i] != h.Flag {
 			merged = append(merged, argv[i])
 			continue
 		}
 		if !joined {
-			i++
+			if i++; i == end {
+				return nil, "", fmt.Errorf("%s has no value", h.Flag)
+			}
 			value = argv[i]
 		}
 		theirs, err := loadSettings(value, dir)
@@ -81,8 +83,8 @@ func parseSettings(data []byte) (map[string]any, error) {
 	if err := decoder.Decode(&settings); err != nil {
 		return nil, err
 	}
-	if settings == nil {
-		return nil, errors.New("not a JSON object")
+	if settings == nil || decoder.More() {
+		return nil, errors.New("not one JSON object")
 	}
 	return settings, nil
 }
@@ -106,16 +108,16 @@ func mergeObjects(base, over map[string]any) {
 	}
 }
 
-// overlay returns the value for a variable that both the caller and a recipe set.
-// Plain values are the caller's to choose. A recipe's JSON object may carry a
-// permission level, so its keys win, in their order, over the caller's.
-func overlay(callers, recipes string) (string, error) {
+// overlay returns the value for a variable that the caller sets, and a recipe may too.
+// A plain value is the caller's to choose unless the recipe's is needed. A recipe's JSON
+// object may carry a permission level, so its keys win over the caller's.
+func overlay(callers, recipes string, needed bool) (value string, ok bool) {
 	var ours, theirs map[string]json.RawMessage
 	if json.Unmarshal([]byte(recipes), &ours) != nil || ours == nil {
-		return callers, nil
+		return callers, !needed || callers == recipes
 	}
-	if err := json.Unmarshal([]byte(callers), &theirs); err != nil {
-		return "", err
+	if json.Unmarshal([]byte(callers), &theirs) != nil {
+		return "", false
 	}
 	for key, value := range theirs {
 		if ours[key] == nil {
@@ -123,5 +125,5 @@ func overlay(callers, recipes string) (string, error) {
 		}
 	}
 	text, err := json.Marshal(ours)
-	return string(text), err
+	return string(text), err == nil
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -76,7 +77,7 @@ func (p *Profile) decide(l Launch, v screen.Verdict, adopted bool) Decision {
 // distrust says why a trust dialog that shows the path shown should not be accepted, if it should not.
 func (p *Profile) distrust(l Launch, shown string, adopted bool) string {
 	dir := realPath(l.Dir)
-	if !namesDir(shown, l.Dir, adopted) {
+	if !l.namesDir(shown, adopted) {
 		return fmt.Sprintf("the dialog is about %q, and the task's directory is %q", shown, dir)
 	}
 	if found := p.untrusted(l); found != "" {
@@ -101,34 +102,34 @@ func (p *Profile) untrusted(l Launch) string {
 	return ""
 }
 
-// namesDir says whether shown is dir. A row break may have added a space to it, or taken one.
-func namesDir(shown, dir string, adopted bool) bool {
-	real := realPath(dir)
-	if shown == "" {
-		return false
-	}
-	if !strings.Contains(shown, "/") {
-		return !adopted && squash(shown) == squash(filepath.Base(real))
-	}
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(shown, "~/") {
+// namesDir says whether shown is l.Dir. A row break may have added a space to it, or taken one.
+func (l Launch) namesDir(shown string, adopted bool) bool {
+	real := realPath(l.Dir)
+	given, _ := filepath.Abs(l.Dir) // on failure it matches nothing
+	if home := cmp.Or(l.Env["HOME"], os.Getenv("HOME")); home != "" && strings.HasPrefix(shown+"/", "~/") {
 		shown = home + shown[1:]
 	}
-	if !filepath.IsAbs(shown) {
+	unwrapped := squash(shown)
+	switch _, err := os.Stat(shown); {
+	case unwrapped == "":
 		return false
-	}
-	if _, err := os.Stat(shown); err == nil {
+	case !strings.Contains(shown, "/"):
+		return !adopted && (unwrapped == squash(filepath.Base(real)) || unwrapped == squash(filepath.Base(given)))
+	case !filepath.IsAbs(shown):
+		return false
+	case err == nil:
 		return realPath(shown) == real
 	}
-	unwrapped := filepath.Clean(squash(shown))
-	return unwrapped == squash(real) || realPath(unwrapped) == real
+	unwrapped = filepath.Clean(unwrapped)
+	return unwrapped == squash(real) || unwrapped == squash(given) || realPath(unwrapped) == real
 }
 
 // unmeantKey says why a dialog about an API key should not be accepted, if it should not.
 func (p *Profile) unmeantKey(l Launch) string {
-	if slices.ContainsFunc(p.KeyVariables, func(name string) bool {
-		_, passed := l.Env[name]
-		return passed
-	}) {
+	if len(p.KeyVariables) == 0 {
+		return "the profile does not say which variable holds the key"
+	}
+	if slices.ContainsFunc(p.KeyVariables, func(name string) bool { return l.Env[name] != "" }) {
 		return ""
 	}
 	return strings.Join(p.KeyVariables, " or ") + " was not passed on purpose; to use that key, name it in the task's environment"

@@ -4,13 +4,10 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/tomlfile"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -140,80 +137,6 @@ func Builtin(name string) (*Profile, error) {
 		return nil, fmt.Errorf("%w: no built-in profile is named %q; there are claude, codex, gemini, opencode and generic", ErrProfile, name)
 	}
 	return ParseProfile(file, data)
-}
-
-// ParseProfile reads a profile of up to 1 MiB of TOML. Errors name the file by
-// name, which also names a profile that does not name itself.
-//
-// A file that says `extends = "claude"` starts from that built-in profile, and
-// replaces only the keys and rules that it gives.
-func ParseProfile(name string, data []byte) (*Profile, error) {
-	var head struct {
-		Extends string `toml:"extends"`
-		Version int    `toml:"version"`
-	}
-	if _, err := tomlfile.Decode(name, data, &head, func(string) bool { return false }); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
-	}
-	if head.Version > 1 {
-		return nil, fmt.Errorf("%w: %s is in format version %d; upgrade panekit to read it", ErrProfile, name, head.Version)
-	}
-	p := &Profile{}
-	if head.Extends != "" {
-		var err error
-		if p, err = Builtin(head.Extends); err != nil {
-			return nil, fmt.Errorf("%s: extends: %w", name, err)
-		}
-	}
-	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	_, err := tomlfile.Decode(name, data, p, func(table string) bool { return table != "screen" && table != "extends" })
-	if err == nil {
-		p.Rules, err = screen.ParseRules(name, data, p.Rules)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
-	}
-	if err := p.check(); err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", ErrProfile, name, err)
-	}
-	return p, nil
-}
-
-// check refuses what would otherwise fail only in the middle of a run.
-func (p *Profile) check() error {
-	for _, level := range slices.Sorted(maps.Keys(p.Permission)) {
-		if err := level.validate(); err != nil {
-			return fmt.Errorf("permission.%s: %w", level, err)
-		}
-	}
-	for _, key := range p.Interrupt {
-		if err := key.Validate(); err != nil {
-			return fmt.Errorf("interrupt: %w", err)
-		}
-	}
-	for _, key := range p.Clear {
-		if err := key.Validate(); err != nil {
-			return fmt.Errorf("clear: %w", err)
-		}
-	}
-	for _, pattern := range p.StartupFiles {
-		if _, err := filepath.Match(pattern, ""); err != nil {
-			return fmt.Errorf("startup_files: %q: %w", pattern, err)
-		}
-	}
-	if p.Hooks != nil {
-		if _, err := parseSettings([]byte(p.Hooks.Settings)); err != nil {
-			return fmt.Errorf("hooks.settings: %w", err)
-		}
-	}
-	for _, rule := range p.rules().Rules {
-		for _, key := range rule.Keys {
-			if err := backend.Key(key).Validate(); err != nil {
-				return fmt.Errorf("screen.rule.%s.keys: %w", rule.Name, err)
-			}
-		}
-	}
-	return p.Timing.check()
 }
 
 func (p *Profile) rules() *screen.ScreenRules {

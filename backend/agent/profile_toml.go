@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/tomlfile"
+	"github.com/panekit/panekit/screen"
+)
+
+// ParseProfile reads a profile of up to 1 MiB of TOML. Errors name the file by
+// name, which also names a profile that does not name itself.
+//
+// A file that says `extends = "claude"` starts from that built-in profile, and
+// replaces only the keys and rules that it gives.
+func ParseProfile(name string, data []byte) (*Profile, error) {
+	var head struct {
+		Extends string `toml:"extends"`
+		Version int    `toml:"version"`
+	}
+	if _, err := tomlfile.Decode(name, data, &head, func(string) bool { return false }); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	if head.Version < 0 || head.Version > 1 {
+		return nil, fmt.Errorf("%w: %s is in format version %d; upgrade panekit to read it", ErrProfile, name, head.Version)
+	}
+	p := &Profile{}
+	if head.Extends != "" {
+		var err error
+		if p, err = Builtin(head.Extends); err != nil {
+			return nil, fmt.Errorf("%s: extends: %w", name, err)
+		}
+	}
+	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	levels := maps.Clone(p.Permission)
+	var given map[string]any
+	_, err := tomlfile.Decode(name, data, p, func(table string) bool { return table != "screen" && table != "extends" })
+	if err == nil {
+		_, err = tomlfile.Decode(name, data, &given, func(string) bool { return false })
+	}
+	if err == nil {
+		p.Rules, err = screen.ParseRules(name, data, p.Rules)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	for level, base := range levels {
+		if r := p.Permission[level]; r != base {
+			r.extend(base, table(table(given, "permission"), string(level)))
+		}
+	}
+	if err := cmp.Or(checkTables("", given), p.check()); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", ErrProfile, name, err)
+	}
+	return p, nil
+}
+
+// check refuses what would otherwise fail only in the middle of a run.
+func (p *Profile) check() error {
+	for _, level := range slices.Sorted(maps.Keys(p.Permission)) {
+		if err := level.validate(); err != nil {
+			return fmt.Errorf("permission.%s: %w", level, err)
+		}
+	}
+	for _, key := range p.Interrupt {
+		if err := key.Validate(); err != nil {
+			return fmt.Errorf("interrupt: %w", err)
+		}
+	}
+	for _, key := range p.Clear {
+		if err := key.Validate(); err != nil {
+			return fmt.Errorf("clear: %w", err)
+		}
+	}
+	for _, pattern := range p.StartupFiles {
+		if _, err := filepath.Match(pattern, ""); err != nil {
+			return fmt.Errorf("startup_files: %q: %w", pattern, err)
+		}
+		if !fs.ValidPath(pattern) {
+			return fmt.Errorf(`startup_files: %q must be a plain path inside the directory, such as ".agent/hooks"`, pattern)
+		}
+	}
+	if p.Hooks != nil {
+		if p.Hooks.Flag == "" {
+			return errors.New("hooks.flag is missing")
+		}
+		if _, err := parseSettings([]byte(p.Hooks.Settings)); err != nil {
+			return fmt.Errorf("hooks.settings: %w", err)
+		}
+	}
+	for _, rule := range p.rules().Rules {
+		for _, key := range rule.Keys {
+			if err := backend.Key(key).Validate(); err != nil {
+				return fmt.Errorf("screen.rule.%s.keys: %w", rule.Name, err)
+			}
+		}
+	}
+	return p.Timing.check()
+}
+
+// extend fills in what a file left out of r from base. The decoder does so itself
+// for every recipe but a permission level's, which it replaces whole.
+func (r *Recipe) extend(base *Recipe, given map[string]any) {
+	if r == nil || base == nil {
+		return
+	}
+	if r.Args == nil {
+		r.Args = base.Args
+	}
+	if r.Values == nil {
+		r.Values = base.Values
+	}
+	if field(given, "trusts") == nil {
+		r.Trusts = base.Trusts
+	}
+	r.Env, r.Files = overlaid(base.Env, r.Env), overlaid(base.Files, r.Files)
+	r.Headless.extend(base.Headless, table(given, "headless"))
+	r.Headless = cmp.Or(r.Headless, base.Headless)
+}
+
+func overlaid(base, over map[string]string) map[string]string {
+	if base == nil {
+		return over
+	}
+	maps.Copy(base, over)
+	return base
+}
+
+// field returns a table's value for key in any letter case, as the decoder takes it.
+func field(table map[string]any, key string) any {
+	for name, value := range table {
+		if strings.EqualFold(name, key) {
+			return value
+		}
+	}
+	return nil
+}
+
+func table(parent map[string]any, key string) map[string]any {
+	inner, _ := field(parent, key).(map[string]any)
+	return inner
+}
+
+// checkTables refuses another type where a map is due, which the decoder would pass over in silence.
+func checkTables(place string, given map[string]any) error {
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		inner, isTable := given[key].(map[string]any)
+		switch name := strings.ToLower(key); {
+		case !isTable && (name == "env" || name == "files" || name == "permission"):
+			return fmt.Errorf("%s%s must be a table", place, key)
+		case isTable && name != "env" && name != "files" && name != "screen":
+			if err := checkTables(place+key+".", inner); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
