@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -148,12 +149,17 @@ func (t *tracker) byObstacle() (Status, bool) {
 	if t.wantsBox {
 		return t.blocked(ByScreen, KindDraft, "Someone's text is in the input box. Send it or clear it."), true
 	}
-	unknown := t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting
+	unknown := t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting && t.byDefault()
 	if unknown && t.knowsReady && t.sent == "" && t.claim.state != screen.Working &&
 		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, t.timing.React) {
 		return t.blocked(ByStillness, KindUnknown, t.snap.Text()), true
 	}
 	return Status{}, false
+}
+
+// byDefault says that the verdict is of a rule with no pattern, which knows nothing of this screen.
+func (t *tracker) byDefault() bool {
+	return slices.ContainsFunc(t.rules.Rules, func(r screen.Rule) bool { return r.Name == t.verdict.Rule && r.Match == screen.Match{} })
 }
 
 func (t *tracker) byClaim() (Status, bool) {
@@ -223,6 +229,11 @@ func (t *tracker) byScreen() (Status, bool) {
 		since = later(since, t.history.since)
 		if !t.turn.shown && !t.turn.claimed && !t.answered() {
 			// Nothing yet tells the end of the turn from the pause before it.
+			need = t.timing.React
+		}
+	}
+	if !t.begun && t.timing.Warmup > 0 {
+		if since, need = later(since, t.history.since), t.timing.Warmup; t.history.value == "" {
 			need = t.timing.React
 		}
 	}

@@ -72,6 +72,44 @@ func quirkyClaude(extra string) backendtest.Program {
 	}
 }
 
+func TestGeminiIsNeitherBlockedNorReadyUntilItHasStarted(t *testing.T) {
+	const box = "────────────────────\n Shift+Tab to accept edits\n\n >   Type your message or @path/to/file\n\n workspace"
+	frames := []struct {
+		text  string
+		stays time.Duration
+	}{
+		{" Gemini CLI is restarting to apply the trust changes...", 20 * time.Second},
+		{box, 3 * time.Second},
+		{"Tips for getting started:\n" + box, 300 * time.Millisecond},
+		{"Tips for getting started:\n ⠋ Resuming session...", time.Second},
+		{"✦ An earlier answer.\n" + box, 0},
+	}
+	synctest.Test(t, func(t *testing.T) {
+		b := backendtest.NewMemory(backendtest.MemoryOptions{Programs: map[string]backendtest.Program{
+			"gemini": func(ctx context.Context, p *backendtest.Process) backend.Exit {
+				for _, f := range frames {
+					fmt.Fprint(p, "\x1b[2J\x1b[H"+strings.ReplaceAll(f.text, "\n", "\r\n"))
+					time.Sleep(f.stays)
+				}
+				<-ctx.Done()
+				return 0
+			},
+		}})
+		defer b.Close()
+		start := time.Now()
+		pane, err := b.Open(t.Context(), backend.Spec{Name: "slow", Argv: []string{"gemini"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		conv := agent.New(pane, agent.Options{Profile: agent.Gemini()})
+		defer conv.Close()
+		s, err := conv.Changed(t.Context(), conv.Status().Seq)
+		if took := time.Since(start); err != nil || s.State != screen.Ready || took < 25*time.Second {
+			t.Errorf("after %v: %+v, %v", took, s, err)
+		}
+	})
+}
+
 func TestOnlyOurOwnInterruptedPromptIsClearedFromTheBox(t *testing.T) {
 	for extra, want := range map[string]error{"": nil, " and a person's words": agent.ErrBlocked} {
 		synctest.Test(t, func(t *testing.T) {

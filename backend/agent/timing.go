@@ -13,6 +13,9 @@ type Timing struct {
 	Frame time.Duration `toml:"frame"`
 	// Deaf is how long the agent drops or undoes keys in a dialog that it has just shown. The default is none.
 	Deaf time.Duration `toml:"deaf"`
+	// Warmup is for an agent that draws its input box before it has finished starting. Its
+	// first ready screen must stand this long, or for React while nothing is above the box.
+	Warmup time.Duration `toml:"warmup"`
 	// Settle is how long the screen must say ready before that alone ends a turn. The default is 80 ms.
 	Settle time.Duration `toml:"settle"`
 	// Doubt is how long weak evidence must stand: a screen that contradicts the
@@ -28,6 +31,7 @@ func (t Timing) withDefaults() Timing {
 	return Timing{
 		Frame:  cmp.Or(t.Frame, 30*time.Millisecond),
 		Deaf:   t.Deaf,
+		Warmup: t.Warmup,
 		Settle: cmp.Or(t.Settle, 80*time.Millisecond),
 		Doubt:  cmp.Or(t.Doubt, 2*time.Second),
 		React:  cmp.Or(t.React, 5*time.Second),
@@ -37,7 +41,7 @@ func (t Timing) withDefaults() Timing {
 
 func (t Timing) check() error {
 	// TOML takes a bare number for nanoseconds, which nobody means.
-	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
+	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), cmp.Or(t.Warmup, t.Frame), t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
 		return errors.New(`timing: a duration is under 1 ms; write it with a unit, such as "80ms"`)
 	}
 	return nil

@@ -29,6 +29,9 @@ func (gemini) parse(r *http.Request, body []byte) (request, error) {
 	req.side = len(in.Tools) == 0 || !req.stream
 	for _, c := range in.Contents {
 		for _, p := range c.Parts {
+			if strings.HasPrefix(p.Text, "\n--- Content from referenced files") {
+				c.Role = "attachment" // the parts that follow are files that the prompt names
+			}
 			if p.FunctionResponse != nil {
 				req.add("tool", string(p.FunctionResponse.Response))
 			} else {
