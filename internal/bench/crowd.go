@@ -36,7 +36,7 @@ func idlePanes(r *rig) {
 	count, polledCount := r.pick(500, 3), r.pick(100, 2)
 	window := r.peerWait(6 * time.Second)
 	// Each pane has filled its ring.
-	argv := sh(`cat "$1"; exec cat`, r.file("output", sample.Lines(sample.ColouredLog, 300<<10)+sample.InputBox(readyFooter)))
+	argv := sh(`cat "$1"; exec cat`, r.file("output", sample.Lines(sample.PlainLog, 256<<10)+sample.Lines(sample.ColouredLog, 8<<10)+sample.InputBox(readyFooter)))
 	var polled []*way
 	if r.tmux != "" {
 		polled = append(polled, r.polledPanes(polledCount, window, argv))

@@ -185,9 +185,9 @@ func (r *rig) open(b backend.Backend, argv ...string) backend.Pane {
 	return must(b.Open(r.ctx, backend.Spec{Name: rand.Text(), Argv: argv, Dir: r.root}))
 }
 
-// shows returns the pane's screen once text is on it.
-func (r *rig) shows(pane backend.Pane, text string) *screen.Snapshot {
-	return r.showsThat(pane, func(shown string) bool { return strings.Contains(shown, text) })
+// shows returns once text is on the pane's screen.
+func (r *rig) shows(pane backend.Pane, text string) {
+	r.showsThat(pane, func(shown string) bool { return strings.Contains(shown, text) })
 }
 
 func (r *rig) showsThat(pane backend.Pane, right func(text string) bool) *screen.Snapshot {

@@ -68,7 +68,7 @@ func (c cli) hold(w *worker.Worker, t worker.Task, until worker.EventType) (*wor
 			return run, event
 		}
 	}
-	panic(failure{fmt.Errorf("the run ended with no %s event: %v", until, run.Stop().Error)})
+	panic(failure{fmt.Errorf("the run ended with no %s event: %w", until, run.Stop().Error)})
 }
 
 // liveSizes times the commands that reach a run which another process holds.

@@ -79,7 +79,7 @@ func soakRound(r *rig, w *worker.Worker, dir string) int {
 // The workers, backends and tmux server last throughout, as in a service: a pane
 // that stays open keeps the connection, so that what it gathers would show.
 func TestStressSoakHoldsNoMoreAtTheEnd(t *testing.T) {
-	length, rest := time.Second, time.Duration(0)
+	var length, rest time.Duration
 	if os.Getenv("PANEKIT_STRESS") == "1" {
 		length, rest = 20*time.Minute, 2*time.Second
 	}
@@ -105,8 +105,7 @@ func TestStressSoakHoldsNoMoreAtTheEnd(t *testing.T) {
 		base, began := holdingsNow(), time.Now()
 		t.Logf("on %v, after %d runs: %+v", r.backends(), runs, base)
 		for part := range time.Duration(4) {
-			for time.Since(began) < length*(part+1)/4 {
-				round()
+			for round(); time.Since(began) < length*(part+1)/4; round() {
 				r.sleep(rest)
 			}
 			t.Logf("after %v and %d runs: %+v", time.Since(began).Round(time.Second), runs, settled(r, base))
