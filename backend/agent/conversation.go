@@ -13,6 +13,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,9 +58,6 @@ type Conversation struct {
 
 	// turnstile keeps sends in order. keyboard is held from a look at the screen to the keys that rely on it.
 	turnstile, keyboard chan struct{}
-	// pending is our text that was pasted and not submitted, and entered the last
-	// that was submitted. The turnstile guards them.
-	pending, entered *draft
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -123,50 +121,6 @@ func (c *Conversation) Changed(ctx context.Context, seq uint64) (s Status, err e
 		return s.Seq > seq
 	})
 	return s, err
-}
-
-// Interrupt stops the running turn with the profile's keys. With none running it
-// does nothing, since those keys mean something else to an idle agent.
-func (c *Conversation) Interrupt(ctx context.Context) error {
-	if len(c.profile.Interrupt) == 0 {
-		return fmt.Errorf("interrupt: %w: the profile names no keys for it", errors.ErrUnsupported)
-	}
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
-		return err
-	}
-	defer release()
-	for _, key := range c.profile.Interrupt {
-		if err := c.refresh(ctx); err != nil {
-			return fmt.Errorf("interrupt: %w", err)
-		}
-		var running bool
-		var seq uint64
-		c.update(func(t *tracker) {
-			running = t.begun && (!t.atRest() || t.status.Evidence == ByStillness)
-			t.interrupted, seq = t.interrupted || running, t.snap.Seq
-		})
-		if !running {
-			return nil
-		}
-		if err := c.pressAlone(ctx, key, seq); err != nil {
-			return fmt.Errorf("interrupt: %w", err)
-		}
-	}
-	return ctx.Err()
-}
-
-// pressAlone presses key on the screen numbered seq, and lets it take effect:
-// an Escape that another key follows at once is read as Alt.
-func (c *Conversation) pressAlone(ctx context.Context, key backend.Key, seq uint64) error {
-	if err := c.pane.Keys(ctx, key); err != nil {
-		return err
-	}
-	pressed := time.Now()
-	_ = c.await(ctx, c.timing.Doubt/4, func(t *tracker) bool {
-		return t.snap.Seq > seq && t.stood(pressed, t.timing.Settle)
-	})
-	return nil
 }
 
 // update applies an event, and wakes every waiter.
@@ -234,6 +188,20 @@ func (c *Conversation) fail(err error) {
 // refresh reads the screen and the reports now, so that keys go to what is there
 // and not to what was, and no old report passes for news of them.
 func (c *Conversation) refresh(ctx context.Context) error {
+	deadline := time.Now().Add(c.timing.Accept)
+	for retry := c.backoff(); ; retry(ctx) {
+		err := c.look(ctx)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err == nil || final(err) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// look is one try at refresh.
+func (c *Conversation) look(ctx context.Context) error {
 	var report status.Report
 	if c.reports != nil {
 		report = c.reports.Current()
@@ -244,6 +212,8 @@ func (c *Conversation) refresh(ctx context.Context) error {
 			t.seeScreen(snap)
 		}
 		t.seeReport(report)
+		// Once the agent is no longer followed, nothing may be typed.
+		err = cmp.Or(c.err, err)
 	})
 	return err
 }

@@ -10,42 +10,61 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
+// followScreen feeds the tracker until the program exits or the pane is out of reach for good.
 func (c *Conversation) followScreen(ctx context.Context) {
-	pace := pacer{every: c.timing.Frame}
-	snap, err := c.pane.Snapshot(ctx)
-	for seq := uint64(0); ctx.Err() == nil; snap, err = c.pane.Changed(ctx, seq) {
-		var working bool
-		switch {
-		case err == nil:
-			seq = snap.Seq
-			c.update(func(t *tracker) {
-				t.seeScreen(snap)
-				working = t.status.State == screen.Working
-			})
-			if working {
-				pause(ctx, pace.next(time.Now()))
+	for retry := c.backoff(); ctx.Err() == nil; retry(ctx) {
+		snap, err := c.pane.Snapshot(ctx)
+		if err == nil {
+			retry = c.backoff()
+			err = c.followChanges(ctx, snap)
+		}
+		if errors.Is(err, backend.ErrExited) {
+			var exit backend.Exit
+			if exit, err = c.pane.Wait(ctx); err == nil {
+				c.update(func(t *tracker) { t.exit = &exit })
+				err = fmt.Errorf("%w with %v", backend.ErrExited, exit)
 			}
-		case errors.Is(err, backend.ErrExited):
-			c.followExit(ctx)
-			return
-		case errors.Is(err, backend.ErrLost), errors.Is(err, backend.ErrDetached), errors.Is(err, backend.ErrGone):
+		}
+		if ctx.Err() == nil {
+			c.update(func(t *tracker) { t.unread = true })
+		}
+		if final(err) {
 			c.fail(err)
 			return
-		default:
-			c.update(func(t *tracker) { t.unread = true })
-			pause(ctx, c.timing.Settle)
-			seq = 0
 		}
 	}
 }
 
-func (c *Conversation) followExit(ctx context.Context) {
-	exit, err := c.pane.Wait(ctx)
-	if err == nil {
-		c.update(func(t *tracker) { t.exit = &exit })
-		err = fmt.Errorf("%w with %v", backend.ErrExited, exit)
+func (c *Conversation) followChanges(ctx context.Context, snap *screen.Snapshot) (err error) {
+	pace := pacer{every: c.timing.Frame}
+	for ; err == nil; snap, err = c.pane.Changed(ctx, snap.Seq) {
+		var working bool
+		c.update(func(t *tracker) {
+			t.seeScreen(snap)
+			working = t.status.State == screen.Working
+		})
+		if working {
+			pause(ctx, pace.next(time.Now()))
+		} else {
+			pace.due = time.Time{}
+		}
 	}
-	c.fail(err)
+	return err
+}
+
+// final says that trying a failed call on a pane again cannot help.
+func final(err error) bool {
+	return errors.Is(err, backend.ErrExited) || errors.Is(err, backend.ErrLost) ||
+		errors.Is(err, backend.ErrDetached) || errors.Is(err, backend.ErrGone)
+}
+
+// backoff returns a wait for between failed reads, which grows with each use.
+func (c *Conversation) backoff() func(context.Context) {
+	d := c.timing.Frame
+	return func(ctx context.Context) {
+		pause(ctx, d)
+		d = min(2*d, c.timing.Doubt)
+	}
 }
 
 func (c *Conversation) followReports(ctx context.Context) {
@@ -55,7 +74,7 @@ func (c *Conversation) followReports(ctx context.Context) {
 			return
 		}
 		seq = r.Seq
-		_ = c.refresh(ctx) // followScreen deals with a failed read
+		_ = c.look(ctx) // followScreen deals with a failed read
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 // advance brings the status up to date with the evidence, and ends the turn if that does.
 func (t *tracker) advance() {
 	t.wake = time.Time{}
+	t.expire()
 	s := t.judge()
-	if s.State != screen.Blocked && t.verdict.State != screen.Blocked {
+	if s.State != screen.Blocked && !t.asking.dialog {
 		t.asking.close()
 	}
 	if s.State == screen.Working && t.status.State == screen.Ready {
@@ -29,10 +30,22 @@ func (t *tracker) advance() {
 	}
 }
 
+// expire drops a dialog or a draft that has left the screen, and not just one frame of it.
+func (t *tracker) expire() {
+	v := t.verdict
+	settled := func() bool { return t.exit != nil || t.stood(t.look.since, t.timing.Settle) }
+	if t.asking.dialog && (t.exit != nil || v.Dialog == nil && (v.Input != nil || v.State == screen.Working || settled())) {
+		t.asking.close()
+	}
+	if t.wantsBox && !t.occupied() && (v.Input != nil || settled()) {
+		t.wantsBox = false
+	}
+}
+
 func (t *tracker) publish(s Status) {
 	s.Seq, s.Session = t.status.Seq, t.reported.Session
-	if s.Message != t.status.Message {
-		s.Message = t.mask.Mask(s.Message)
+	if s.Message != t.status.Message || s.Reset != t.status.Reset {
+		s.Message, s.Reset = t.mask.Mask(s.Message), t.mask.Mask(s.Reset)
 	}
 	if s != t.status {
 		s.Seq++
@@ -55,12 +68,12 @@ func (t *tracker) judge() Status {
 		return Status{State: screen.Unknown, Evidence: ByProcess}
 	case t.snap == nil:
 		return t.status
-	case t.verdict.State == screen.Blocked:
+	case t.verdict.State == screen.Blocked, t.asking.dialog:
 		return t.byDialog()
-	case t.typing:
+	case t.typing && !t.seenWorking() && t.claim.state != screen.Blocked:
 		return t.hold()
 	}
-	for _, evidence := range []func() (Status, bool){t.byFailure, t.byObstacle, t.byClaim, t.byScreen, t.byMultiplexer} {
+	for _, evidence := range []func() (Status, bool){t.byObstacle, t.byFailure, t.byClaim, t.byScreen, t.byMultiplexer} {
 		if s, ok := evidence(); ok {
 			return s
 		}
@@ -84,38 +97,33 @@ func (t *tracker) screenStatus(state screen.State) Status {
 	return Status{State: state, Evidence: ByScreen, Rule: t.verdict.Rule}
 }
 
-// sinceTurn returns when, or the start of the turn if that is later.
-func (t *tracker) sinceTurn(when time.Time) time.Time {
-	if t.turn != nil {
-		return later(when, t.turn.since)
-	}
-	return when
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
 func (t *tracker) byDialog() Status {
-	if t.asking.key != t.look.value && !t.stood(t.look.since, t.timing.Frame) {
-		return t.hold()
+	// An answer can quote a dialog, and half a redraw can leave the quote without the box under it.
+	need := t.timing.Frame
+	if t.begun && t.claim.state != screen.Blocked || t.asking.dialog {
+		need = t.timing.Settle
 	}
-	d := t.verdict.Dialog
-	t.ask(t.look.value, Question{Kind: t.verdict.Kind, Text: d.Question, Options: d.Options}, false)
+	if d := t.verdict.Dialog; d != nil && t.asking.key != t.look.value && t.stood(t.look.since, need) {
+		t.ask(t.look.value, Question{Kind: t.verdict.Kind, Text: d.Question, Options: d.Options})
+		t.asking.dialog, t.asking.rule = true, t.verdict.Rule
+	}
 	if !t.asking.referred {
 		return t.hold()
 	}
-	s := t.screenStatus(screen.Blocked)
-	s.Question = t.asking.question
-	return s
+	if !t.asking.dialog {
+		return t.status
+	}
+	return Status{State: screen.Blocked, Evidence: ByScreen, Rule: t.asking.rule, Question: t.asking.question}
 }
 
 // blocked refers a question that is not a dialog, and so is none of the policy's business.
 func (t *tracker) blocked(by Evidence, kind screen.Kind, text string) Status {
-	t.ask(string(kind)+gist(text), Question{Kind: kind, Text: text}, true)
+	key := string(kind) + gist(text)
+	if kind == KindUnknown {
+		key = timeless(key)
+	}
+	t.ask(key, Question{Kind: kind, Text: text})
+	t.asking.referred = true
 	return Status{State: screen.Blocked, Evidence: by, Question: t.asking.question}
 }
 
@@ -127,16 +135,14 @@ func (t *tracker) byFailure() (Status, bool) {
 	need := t.timing.Frame
 	if v.Input != nil && !t.answered() {
 		// It may be the last turn's failure, not yet scrolled away.
-		if t.claim.state == screen.Working {
-			return Status{}, false
-		}
 		need = t.timing.React
 	}
 	if !t.stood(t.sinceTurn(t.look.since), need) {
-		return t.hold(), true
+		return t.hold(), t.claim.state != screen.Working
 	}
-	if t.wantsBox {
-		return Status{}, false
+	if t.claim.state == screen.Working {
+		// No hook may fire for the failure.
+		t.claim = claim{}
 	}
 	s := t.screenStatus(v.State)
 	s.Kind, s.Message, s.Reset = v.Kind, v.Message, v.Reset
@@ -145,12 +151,12 @@ func (t *tracker) byFailure() (Status, bool) {
 
 // byObstacle finds what keeps us from typing although no dialog is up.
 func (t *tracker) byObstacle() (Status, bool) {
-	t.wantsBox = t.wantsBox && t.strangersDraft()
 	if t.wantsBox {
 		return t.blocked(ByScreen, KindDraft, "Someone's text is in the input box. Send it or clear it."), true
 	}
 	unknown := t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting && t.byDefault()
-	if unknown && t.knowsReady && t.sent == "" && t.claim.state != screen.Working &&
+	wanted := t.sent == nil || t.turn == nil && (t.waiting || t.status.Question != nil && t.status.Question.Kind == KindUnknown)
+	if unknown && t.knowsReady && wanted && t.claim.state != screen.Working && t.claim.state != screen.Blocked &&
 		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, t.timing.React) {
 		return t.blocked(ByStillness, KindUnknown, t.snap.Text()), true
 	}
@@ -191,6 +197,8 @@ func (t *tracker) byClaim() (Status, bool) {
 	case c.state == screen.Ready && c.by == ByHook && t.verdict.State == screen.Working:
 		// Another hook may yet refuse the stop.
 		return Status{}, false
+	case c.state == screen.Ready && c.by == ByReport && t.verdict.State == screen.Working && !t.stood(c.at, t.timing.Settle):
+		// A report can overtake the screen, which may be about to show that the turn failed.
 	case c.state == screen.Working,
 		c.state == screen.Ready && (t.turn == nil || c.afterWork || t.stood(c.at, t.timing.Doubt)):
 		return Status{State: c.state, Evidence: c.by}, true
@@ -230,6 +238,9 @@ func (t *tracker) byScreen() (Status, bool) {
 		if !t.turn.shown && !t.turn.claimed && !t.answered() {
 			// Nothing yet tells the end of the turn from the pause before it.
 			need = t.timing.React
+			if t.turn.draft.command {
+				need = t.timing.Doubt
+			}
 		}
 	}
 	if !t.begun && t.timing.Warmup > 0 {
@@ -284,6 +295,8 @@ func (t *tracker) byStillness() Status {
 	case t.stood(t.sinceTurn(t.picture.since), need), t.status.State == screen.Ready && t.picture.since.Before(t.restedAt):
 		t.restedAt = t.now
 		return Status{State: screen.Ready, Evidence: ByStillness}
+	case t.status.State == screen.Ready && !t.picture.steady.since.After(t.restedAt) && !t.stood(t.picture.left, t.timing.Settle):
+		// It may be redrawing the same picture.
 	case t.begun:
 		return Status{State: screen.Working, Evidence: ByStillness}
 	}

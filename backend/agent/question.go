@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -19,26 +20,29 @@ var ErrQuestionGone = errors.New("that question has gone")
 // errNoEffect means that a dialog did not react to our keys.
 var errNoEffect = errors.New("the dialog does not react to keys")
 
-// maxAnswers is how often the policy may answer one kind of dialog between two
-// prompts. More means that the answer does not work.
-const maxAnswers = 5
-
 // asking is the question that is open, if any.
 type asking struct {
 	key      string
 	question *Question
+	// dialog says that it is on screen, where the rule named found it.
+	dialog bool
+	rule   string
 	// referred says that it is the caller's to answer, and taken that the policy has seen it.
 	referred, taken bool
+	// answered says that the keys which should end it have been pressed.
+	answered bool
 	// number counts the questions so far.
 	number int
+	// deaf is the key of a dialog that our last answer had no effect on.
+	deaf string
 }
 
-func (a *asking) close() { *a = asking{number: a.number} }
+func (a *asking) close() { *a = asking{number: a.number, deaf: a.deaf} }
 
 func (a *asking) is(id string) bool { return a.question != nil && a.question.ID == id }
 
 // ask opens a question, unless the one with that key is open already.
-func (t *tracker) ask(key string, q Question, referred bool) {
+func (t *tracker) ask(key string, q Question) {
 	if t.asking.key == key {
 		return
 	}
@@ -48,7 +52,7 @@ func (t *tracker) ask(key string, q Question, referred bool) {
 	for i, label := range q.Options {
 		q.Options[i] = t.mask.Mask(label)
 	}
-	t.asking = asking{key: key, question: &q, referred: referred, number: q.Number}
+	t.asking = asking{key: key, question: &q, number: q.Number, deaf: t.asking.deaf}
 }
 
 // Answer answers the question with the given id, or fails with [ErrQuestionGone].
@@ -109,58 +113,74 @@ func (q *Question) find(option string) (int, error) {
 // choose moves to an option a key at a time, and confirms only once it is seen selected.
 func (c *Conversation) choose(ctx context.Context, id string, index int) error {
 	const maxLostKeys = 4
-	for lost := 0; lost <= maxLostKeys; {
+	// An agent that ignored our last Enter may only be stalled, and would take another for
+	// whatever it shows next. It must first be seen to follow an arrow key.
+	var unproven bool
+	c.view(func(t *tracker) { unproven = t.asking.deaf == t.asking.key })
+	for lost, steps := 0, 0; lost <= maxLostKeys; steps++ {
 		d, err := c.dialog(ctx, id)
 		if err != nil {
 			return err
 		}
 		keys := d.KeysTo(index)
-		if keys == nil {
-			return fmt.Errorf("%w: cannot see which option is selected; answer Escape, or in the pane", errors.ErrUnsupported)
+		if len(keys) == 1 && unproven && len(d.Options) > 1 {
+			keys = d.KeysTo((index + 1) % len(d.Options))
 		}
 		moved := func(t *tracker) bool {
-			now := t.verdict.Dialog
-			return !t.asking.is(id) || now != nil && now.Selected != d.Selected
+			return !t.asking.is(id) || t.asking.key == t.look.value && t.verdict.Dialog.Selected != d.Selected
 		}
-		if len(keys) == 1 {
+		switch {
+		case keys == nil:
+			return fmt.Errorf("%w: cannot see which option is selected; answer Escape, or in the pane", errors.ErrUnsupported)
+		case steps > 2*(len(d.Options)+maxLostKeys):
+			return errors.New("the selection does not come to rest on that option")
+		case len(keys) == 1:
 			// A key that we gave up on may only be late, and would move the selection under our Enter.
 			if lost == 0 || errors.Is(c.await(ctx, c.timing.Doubt, moved), errBound) {
-				return c.confirm(ctx, id, index, keys[0])
+				// An agent that is still starting can put its selection back.
+				if err := c.confirm(ctx, id, index, keys[0]); !errors.Is(err, errUnfit) {
+					return err
+				}
 			}
 			continue
 		}
 		if err := c.pane.Keys(ctx, backend.Key(keys[0])); err != nil {
 			return err
 		}
-		if err := c.await(ctx, c.timing.Doubt/2, moved); errors.Is(err, errBound) {
+		switch err := c.await(ctx, c.timing.Doubt/2, moved); {
+		case err == nil:
+			unproven = false
+		case errors.Is(err, errBound):
 			lost++
-		} else if err != nil {
+		default:
 			return err
 		}
 	}
 	return errNoEffect
 }
 
-// dialog returns the question's dialog as it is once it takes keys. It is empty if the question is not on screen.
-func (c *Conversation) dialog(ctx context.Context, id string) (*screen.Dialog, error) {
+// dialog returns the question's dialog as it is now. It is empty for a question that is not a dialog.
+func (c *Conversation) dialog(ctx context.Context, id string) (d *screen.Dialog, err error) {
 	if err := c.await(ctx, 0, func(t *tracker) bool { return !t.asking.is(id) || t.stood(t.look.since, t.timing.Deaf) }); err != nil {
 		return nil, err
 	}
 	if err := c.refresh(ctx); err != nil {
 		return nil, err
 	}
-	var d *screen.Dialog
-	c.view(func(t *tracker) {
+	err = c.await(ctx, c.timing.React, func(t *tracker) bool {
 		switch {
 		case !t.asking.is(id):
-		case t.verdict.Dialog == nil:
-			d = &screen.Dialog{Selected: -1}
-		case t.asking.key == t.look.value:
+			return true
+		case t.asking.dialog && t.asking.key == t.look.value:
 			d = t.verdict.Dialog
+		case !t.asking.dialog && t.verdict.Dialog == nil:
+			d = &screen.Dialog{Selected: -1}
 		}
+		// Otherwise the screen is half drawn, or is about to end the question.
+		return d != nil
 	})
 	if d == nil {
-		return nil, ErrQuestionGone
+		return nil, cmp.Or(err, ErrQuestionGone)
 	}
 	return d, nil
 }
@@ -173,91 +193,26 @@ func (c *Conversation) confirm(ctx context.Context, id string, selected int, nam
 		return err
 	}
 	if selected >= 0 && d.Selected != selected {
-		return errors.New("someone else moved the selection")
+		return errUnfit
 	}
 	keys := make([]backend.Key, len(names))
 	for i, name := range names {
 		keys[i] = backend.Key(name)
 	}
+	c.update(func(t *tracker) { t.asking.answered = t.asking.is(id) })
 	if err := c.pane.Keys(ctx, keys...); err != nil {
 		return err
 	}
 	err = c.await(ctx, c.timing.React, func(t *tracker) bool { return !t.asking.is(id) })
-	if errors.Is(err, errBound) {
-		// Either the keys were lost or the same question was asked again. It gets a new id in both cases.
-		c.update(func(t *tracker) { t.asking.close() })
-		return nil
+	if err != nil && !errors.Is(err, errBound) {
+		return err
 	}
-	return err
-}
-
-// applyPolicy puts each dialog to the policy, and answers it or refers it to the caller.
-func (c *Conversation) applyPolicy(ctx context.Context) {
-	answers := map[screen.Kind]int{}
-	for sent := ""; ; {
-		var q *Question
-		var v screen.Verdict
-		if c.await(ctx, 0, func(t *tracker) bool {
-			if q = t.asking.question; q == nil || t.asking.referred || t.asking.taken || t.asking.key != t.look.value {
-				return false
-			}
-			if t.sent != sent {
-				sent = t.sent
-				clear(answers)
-			}
-			v, t.asking.taken = t.verdict, true
-			return true
-		}) != nil {
-			return
+	c.update(func(t *tracker) {
+		if t.asking.deaf = ""; t.asking.is(id) {
+			// Either the keys were lost or the same question was asked again. It gets a new id in both cases.
+			t.asking.deaf = t.asking.key
+			t.asking.close()
 		}
-		decision := c.profile.decide(c.launch, v, c.pane.Ref().Adopted)
-		if c.policy != nil {
-			decision = c.policy(*q, decision)
-		}
-		if decision.Option == "" && decision.Proceed {
-			if answers[q.Kind]++; answers[q.Kind] > maxAnswers {
-				decision = Decision{Reason: "it keeps coming back when answered"}
-			}
-		}
-		reason, done := c.carryOut(ctx, q, v.Dialog, decision)
-		c.update(func(t *tracker) {
-			if !done && t.asking.is(q.ID) {
-				referred := *q
-				referred.Reason = t.mask.Mask(reason)
-				t.asking.question, t.asking.referred = &referred, true
-			}
-		})
-	}
-}
-
-// carryOut acts on a decision. If that leaves the question open it says why.
-func (c *Conversation) carryOut(ctx context.Context, q *Question, d *screen.Dialog, decision Decision) (reason string, done bool) {
-	if !decision.Proceed && decision.Option == "" {
-		return decision.Reason, false
-	}
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
-		return err.Error(), false
-	}
-	defer release()
-	switch {
-	case decision.Option != "":
-		err = c.answer(ctx, q, decision.Option)
-	case d.Choice >= 0:
-		err = c.choose(ctx, q.ID, d.Choice)
-	case len(d.Keys) > 0:
-		err = c.confirm(ctx, q.ID, -1, d.Keys...)
-	default:
-		return "its rule names no way on", false
-	}
-	if errors.Is(err, ErrQuestionGone) {
-		// It may only have flickered. If it is still open, decide again.
-		c.update(func(t *tracker) { t.asking.taken = false })
-		return "", true
-	}
-	if err != nil {
-		return err.Error(), false
-	}
-	c.log.Info("answered a dialog", "kind", q.Kind, "question", q.ID)
-	return "", true
+	})
+	return nil
 }

@@ -8,13 +8,15 @@ import (
 // clearReturned empties the input box if the agent has put the prompt that we
 // interrupted back in it. If that fails, the text is left to count as someone's draft.
 func (c *Conversation) clearReturned(ctx context.Context) error {
-	var interrupted bool
-	c.view(func(t *tracker) { interrupted = t.interrupted })
-	d := c.entered
-	if !interrupted || d == nil || len(c.profile.Clear) == 0 {
+	var d *draft
+	c.view(func(t *tracker) {
+		if t.interrupted {
+			d, t.entered = t.entered, nil
+		}
+	})
+	if d == nil || len(c.profile.Clear) == 0 {
 		return nil
 	}
-	c.entered = nil
 	// The word that the turn is over can come before the frame that shows the text.
 	_ = c.await(ctx, 4*c.timing.Settle, func(t *tracker) bool { return t.holdsReturned(d) })
 
@@ -46,6 +48,6 @@ func (t *tracker) holdsReturned(d *draft) bool {
 	if t.verdict.Input == nil || !t.canType() {
 		return false
 	}
-	box := squash(t.verdict.Input.Draft)
-	return box != "" && (box == d.box || len(box) >= len(d.tail) && strings.HasSuffix(d.flat, box))
+	box, then := squash(t.verdict.Input.Draft), d.beforeEnter.input
+	return box != "" && (then != nil && box == squash(then.Draft) || len(box) >= len(d.tail) && strings.HasSuffix(d.flat, box))
 }

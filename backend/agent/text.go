@@ -21,7 +21,7 @@ func squash(text string) string {
 
 func squashRows(rows []string) string { return squash(strings.Join(rows, "")) }
 
-var clock = regexp.MustCompile(`\d\d:\d\d(:\d\d)?`)
+var clock = regexp.MustCompile(`\d?\d:\d\d(:\d\d)?`)
 
 // clockless drops times of day, which tick whether or not anything is happening.
 func clockless(text string) string {
@@ -31,14 +31,14 @@ func clockless(text string) string {
 	return clock.ReplaceAllString(text, "")
 }
 
-// timeless makes all digits alike, so that no counter counts as movement.
+var number = regexp.MustCompile(`\d+`)
+
+// timeless makes all numbers alike, so that no counter counts as movement.
 func timeless(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= '0' && r <= '9' {
-			return '0'
-		}
-		return r
-	}, text)
+	if !strings.ContainsAny(text, "0123456789") {
+		return text
+	}
+	return number.ReplaceAllLiteralString(text, "#")
 }
 
 func letters(text string) string {

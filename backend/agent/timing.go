@@ -8,20 +8,23 @@ import (
 
 // Timing holds the debounces and bounds of a conversation. A zero field has its default.
 type Timing struct {
-	// Frame is how long a dialog must stand before it is believed, so that half
-	// a redraw is not. The default is 30 ms.
+	// Frame is how long a failure or a start-up dialog must stand before it is
+	// believed, so that half a redraw is not. The default is 30 ms.
 	Frame time.Duration `toml:"frame"`
 	// Deaf is how long the agent drops or undoes keys in a dialog that it has just shown. The default is none.
 	Deaf time.Duration `toml:"deaf"`
 	// Warmup is for an agent that draws its input box before it has finished starting. Its
 	// first ready screen must stand this long, or for React while nothing is above the box.
 	Warmup time.Duration `toml:"warmup"`
-	// Settle is how long the screen must say ready before that alone ends a turn. The default is 80 ms.
+	// Settle is how long the screen must say ready before that alone ends a turn,
+	// and the longest that a redraw may take. The default is 80 ms.
 	Settle time.Duration `toml:"settle"`
 	// Doubt is how long weak evidence must stand: a screen that contradicts the
-	// agent's own report, a turn that showed no sign of work, or mere stillness. The default is 2 s.
+	// agent's own report, or mere stillness. The default is 2 s.
 	Doubt time.Duration `toml:"doubt"`
-	// React bounds the wait for a paste or a key to show on screen. The default is 5 s.
+	// React bounds the wait for a paste or a key to show on screen. An Enter that
+	// shows no effect is repeated only after it, and a turn that shows neither work nor
+	// an answer ends after it. The default is 5 s.
 	React time.Duration `toml:"react"`
 	// Accept bounds the wait for the agent to take a prompt once Enter is pressed. The default is 20 s.
 	Accept time.Duration `toml:"accept"`

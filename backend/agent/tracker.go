@@ -25,11 +25,14 @@ type tracker struct {
 	wake time.Time
 
 	snap    *screen.Snapshot
+	snapAt  time.Time
 	verdict screen.Verdict
 	look    mark // the verdict, less what may change without changing its meaning
 	history mark // the text above the input box
 	picture mark // the whole screen, kept only where no rule knows it
 	draft   mark
+	// furniture holds the rows with numbers that the screen had at the end of start-up.
+	furniture map[string]bool
 	// restedAt is when stillness last gave ready.
 	restedAt time.Time
 
@@ -43,26 +46,16 @@ type tracker struct {
 	unread    bool // the last read of the screen failed
 
 	begun       bool // the agent has left its start-up
+	waiting     bool // a send waits for the box
 	typing      bool // our own text is moving the screen
 	wantsBox    bool // a send found someone's draft
 	interrupted bool
-	sent        string // the letters of our last text
-	turn        *turn
-	asking      asking
+	// sent is our last text, and so is unsubmitted if it was left without an Enter. entered is the last that had one.
+	sent, unsubmitted, entered *draft
+	turn                       *turn
+	asking                     asking
 
 	status Status
-}
-
-// A mark is a value and the time since which it has held.
-type mark struct {
-	value string
-	since time.Time
-}
-
-func (m *mark) set(value string, now time.Time) {
-	if m.value != value || m.since.IsZero() {
-		*m = mark{value, now}
-	}
 }
 
 // A claim is the newest thing that the agent said of itself. The zero value is none.
@@ -76,17 +69,6 @@ type claim struct {
 	afterWork bool
 }
 
-// A turn runs from our first Enter to the evidence that ends it.
-type turn struct {
-	since   time.Time
-	history string // as it was at the Enter
-	tail    string // the end of our text
-	// claimed and shown say that work was reported, and seen on screen.
-	claimed, shown bool
-	accepted       bool
-	end            *Status
-}
-
 func newTracker(p *Profile, mask *secret.Masker, now time.Time) tracker {
 	rules := p.rules()
 	return tracker{
@@ -97,27 +79,18 @@ func newTracker(p *Profile, mask *secret.Masker, now time.Time) tracker {
 	}
 }
 
-// stood says whether d has passed since a time, and if not asks to be woken when it has.
-func (t *tracker) stood(since time.Time, d time.Duration) bool {
-	due := since.Add(d)
-	if !due.After(t.now) {
-		return true
-	}
-	if t.wake.IsZero() || due.Before(t.wake) {
-		t.wake = due
-	}
-	return false
-}
-
 func (t *tracker) seeScreen(s *screen.Snapshot) {
 	t.unread = false
 	if t.snap != nil && s.Seq <= t.snap.Seq {
 		return
 	}
 	was := t.verdict
-	t.snap, t.verdict = s, t.rules.Classify(s)
+	t.snap, t.snapAt, t.verdict = s, t.now, t.rules.Classify(s)
 	if t.isOwnEcho() {
 		t.verdict = screen.Verdict{State: screen.Unknown, Input: t.verdict.Input}
+	}
+	if t.verdict.Input != nil && t.isHint() {
+		t.verdict.Input.Draft = ""
 	}
 	v := t.verdict
 	if was.State == screen.Blocked && v.State != screen.Blocked && t.claim.state == screen.Blocked {
@@ -126,43 +99,57 @@ func (t *tracker) seeScreen(s *screen.Snapshot) {
 	}
 	t.seeStream(s.Status)
 
-	look := string(v.State) + v.Message
-	if v.Dialog != nil {
-		look = string(v.Kind) + gist(v.Dialog.Question+strings.Join(v.Dialog.Options, "|"))
-	}
-	t.look.set(look, t.now)
+	t.noteLook()
 	if v.Input != nil {
-		t.history.set(squashRows(v.Input.History), t.now)
-		t.draft.set(v.Input.Draft, t.now)
+		t.note(&t.history, squashRows(v.Input.History))
+		t.note(&t.draft, v.Input.Draft)
 	}
-	switch {
-	case t.knowsReady && v.Input != nil && v.State != screen.Unknown:
-	case t.begun:
-		t.picture.set(clockless(squashRows(s.Lines)), t.now)
-	default:
-		t.picture.set(timeless(squashRows(s.Lines)), t.now)
+	if !t.knowsReady || v.Input == nil || v.State == screen.Unknown {
+		t.notePicture()
 	}
 	if v.State == screen.Working && t.turn != nil {
-		t.turn.shown = true
+		t.turn.shown, t.turn.moved = true, t.historyMoved()
 		if t.claim.state == screen.Ready && !t.claim.afterWork {
 			t.claim = claim{}
 		}
 	}
 }
 
-// isOwnEcho says that what looks like a question is a list in our own text.
-// Only rules that cannot find the input box can be fooled so.
-func (t *tracker) isOwnEcho() bool {
-	d := t.verdict.Dialog
-	if d == nil || t.knowsReady && t.rules.Input.Prompt != nil {
-		return false
+func (t *tracker) noteLook() {
+	v := t.verdict
+	switch {
+	case v.Dialog != nil:
+		t.note(&t.look, string(v.Kind)+gist(v.Dialog.Question+strings.Join(v.Dialog.Options, "|")))
+	case v.Input != nil:
+		t.note(&t.look, string(v.State)+" box "+v.Message)
+	default:
+		t.note(&t.look, string(v.State)+v.Message)
 	}
-	text := letters(strings.Join(d.Options, ""))
-	if len(d.Options) == 0 {
-		text = letters(t.verdict.Message)
+	if v.State == screen.Working {
+		// No half-drawn frame shows work that is not there, so what came before it is over.
+		t.look.steady, t.look.left = spell{}, time.Time{}
 	}
-	const telling = 8 // fewer letters, such as Yes and No, could be chance
-	return len(text) >= telling && strings.Contains(t.sent, text)
+}
+
+// notePicture leaves out what ticks whether or not the agent works: clocks, and
+// the numbers in any row that was there before its first turn.
+func (t *tracker) notePicture() {
+	if !t.begun {
+		t.furniture = map[string]bool{}
+	}
+	var picture strings.Builder
+	for _, row := range t.snap.Lines {
+		if plain := timeless(row); plain != row {
+			if !t.begun {
+				t.furniture[squash(plain)] = true
+			}
+			if row = clockless(row); t.furniture[squash(plain)] {
+				row = plain
+			}
+		}
+		picture.WriteString(squash(row))
+	}
+	t.note(&t.picture, picture.String())
 }
 
 func (t *tracker) seeStream(s screen.Status) {
@@ -175,7 +162,7 @@ func (t *tracker) seeStream(s screen.Status) {
 	case !known && t.claim.by == ByStream:
 		t.claim = claim{}
 	case known && s.Seq > was.Seq:
-		worked := s.Worked > was.Worked || s.State == "done" || s.State == "error"
+		worked := s.Worked > was.Worked || s.State != was.State && (s.State == "done" || s.State == "error")
 		t.seeClaim(claim{state: state, by: ByStream, kind: screen.Kind(s.Kind), message: s.Message}, worked)
 	}
 }
@@ -208,50 +195,18 @@ func (t *tracker) seeReport(r status.Report) {
 func (t *tracker) seeClaim(c claim, worked bool) {
 	if t.turn != nil {
 		t.turn.claimed = t.turn.claimed || worked
-		c.afterWork = t.turn.claimed || t.turn.shown
+		// A report from before the turn can arrive after the turn's first frame.
+		c.afterWork = t.turn.claimed || t.turn.shown && t.verdict.State != screen.Working
+	}
+	if worked && t.asking.answered {
+		// Any dialog that shows now is a new one, however like the last.
+		t.asking.close()
 	}
 	c.at = t.now
 	t.claim = c
 }
 
 func (t *tracker) seeMultiplexer(s backend.AgentStatus) {
-	t.mux.set(string(s), t.now)
+	t.note(&t.mux, string(s))
 	t.muxWorked = t.muxWorked || s == backend.AgentWorking && t.begun
-}
-
-// enter starts a turn. What the agent said before it can no longer end one.
-func (t *tracker) enter(tail string) *turn {
-	t.turn = &turn{since: t.now, history: t.history.value, tail: tail}
-	t.claim, t.muxWorked, t.interrupted = claim{}, false, false
-	return t.turn
-}
-
-// accept records that the agent has taken the turn.
-func (t *tracker) accept() {
-	t.turn.accepted, t.typing = true, false
-	if t.status.State != screen.Blocked {
-		t.publish(Status{State: screen.Working, Evidence: ByInput})
-	}
-}
-
-// rejoin starts a turn that the agent took before we were watching, and may have finished.
-func (t *tracker) rejoin(d *draft) *turn {
-	t.turn = &turn{since: t.now, tail: d.tail, accepted: true}
-	t.begun, t.sent = true, letters(d.text)
-	return t.turn
-}
-
-// historyMoved says that the history has changed since the turn's Enter. A box
-// that shrinks only uncovers rows at the top, which is no change.
-func (t *tracker) historyMoved() bool {
-	then, now := t.turn.history, t.history.value
-	if then == "" {
-		return now != ""
-	}
-	return !strings.HasSuffix(now, then) && !strings.HasSuffix(then, now)
-}
-
-// answered says that the history's last entry is neither from before this turn nor our own text.
-func (t *tracker) answered() bool {
-	return t.turn == nil || t.historyMoved() && !strings.HasSuffix(t.history.value, t.turn.tail)
 }

@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/panekit/panekit/screen"
+)
+
+// maxAnswers is how often the policy may answer one dialog between two
+// prompts. More means that the answer does not work.
+const maxAnswers = 5
+
+// applyPolicy puts each dialog to the policy, and answers it or refers it to the caller.
+func (c *Conversation) applyPolicy(ctx context.Context) {
+	answers := map[string]int{}
+	for sent := (*draft)(nil); ; {
+		var q *Question
+		var v screen.Verdict
+		var key string
+		if c.await(ctx, 0, func(t *tracker) bool {
+			if q = t.asking.question; q == nil || t.asking.referred || t.asking.taken || t.asking.key != t.look.value {
+				return false
+			}
+			if t.sent != sent {
+				sent = t.sent
+				clear(answers)
+			}
+			v, key, t.asking.taken = t.verdict, t.asking.key, true
+			return true
+		}) != nil {
+			return
+		}
+		decision := c.profile.decide(c.launch, v, c.pane.Ref().Adopted)
+		if c.policy != nil {
+			copied := *q
+			copied.Options = slices.Clone(q.Options)
+			decision = c.policy(copied, decision)
+		}
+		if decision.Option == "" && decision.Proceed {
+			if answers[key]++; answers[key] > maxAnswers {
+				decision = Decision{Reason: "it keeps coming back when answered"}
+			}
+		}
+		reason, done := c.carryOut(ctx, q, v.Dialog, decision)
+		c.update(func(t *tracker) {
+			if !done && t.asking.is(q.ID) {
+				referred := *q
+				referred.Reason = t.mask.Mask(reason)
+				t.asking.question, t.asking.referred = &referred, true
+			}
+		})
+	}
+}
+
+// carryOut acts on a decision. If that leaves the question open it says why.
+func (c *Conversation) carryOut(ctx context.Context, q *Question, d *screen.Dialog, decision Decision) (reason string, done bool) {
+	if !decision.Proceed && decision.Option == "" {
+		return decision.Reason, false
+	}
+	release, err := acquire(ctx, c.keyboard)
+	if err != nil {
+		return err.Error(), false
+	}
+	defer release()
+	switch {
+	case decision.Option != "":
+		err = c.answer(ctx, q, decision.Option)
+	case d.Choice >= 0:
+		err = c.choose(ctx, q.ID, d.Choice)
+	case len(d.Keys) > 0:
+		err = c.confirm(ctx, q.ID, -1, d.Keys...)
+	default:
+		return "its rule names no way on", false
+	}
+	if errors.Is(err, ErrQuestionGone) {
+		return "", true
+	}
+	if err != nil {
+		return err.Error(), false
+	}
+	c.log.Info("answered a dialog", "kind", q.Kind, "question", q.ID)
+	return "", true
+}
