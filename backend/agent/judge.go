@@ -155,9 +155,14 @@ func (t *tracker) byObstacle() (Status, bool) {
 		return t.blocked(ByScreen, KindDraft, "Someone's text is in the input box. Send it or clear it."), true
 	}
 	unknown := t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting && t.byDefault()
+	patience := t.timing.React
+	if t.confirmed && !t.begun {
+		// An answer can make the agent start all over again.
+		patience = t.timing.Accept
+	}
 	wanted := t.sent == nil || t.turn == nil && (t.waiting || t.status.Question != nil && t.status.Question.Kind == KindUnknown)
 	if unknown && t.knowsReady && wanted && t.claim.state != screen.Working && t.claim.state != screen.Blocked &&
-		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, t.timing.React) {
+		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, patience) {
 		return t.blocked(ByStillness, KindUnknown, t.snap.Text()), true
 	}
 	return Status{}, false

@@ -29,8 +29,6 @@ type asking struct {
 	rule   string
 	// referred says that it is the caller's to answer, and taken that the policy has seen it.
 	referred, taken bool
-	// answered says that the keys which should end it have been pressed.
-	answered bool
 	// number counts the questions so far.
 	number int
 	// deaf is the key of a dialog that our last answer had no effect on.
@@ -199,7 +197,7 @@ func (c *Conversation) confirm(ctx context.Context, id string, selected int, nam
 	for i, name := range names {
 		keys[i] = backend.Key(name)
 	}
-	c.update(func(t *tracker) { t.asking.answered = t.asking.is(id) })
+	c.update(func(t *tracker) { t.confirmed = true })
 	if err := c.pane.Keys(ctx, keys...); err != nil {
 		return err
 	}

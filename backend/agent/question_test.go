@@ -282,3 +282,10 @@ func TestASelectionThatGoesBackIsMovedAgain(t *testing.T) {
 		s.logged(bt.DialogInput, "\x1b[B", "\x1b[A", "\x1b[B", "\r")
 	})
 }
+
+func TestASlowRestartAfterAnAnswerIsNoQuestion(t *testing.T) {
+	each(t, onScreen, func(s *stage) {
+		s.start(bt.Agent{Start: steps(offer("Trust ${PWD}?", "Yes", "No"), bt.Step{Say: "Restarting"}, bt.Step{Work: 15 * time.Second})})
+		s.ends(s.send("hello"), screen.Ready)
+	})
+}

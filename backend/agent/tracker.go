@@ -49,6 +49,7 @@ type tracker struct {
 	waiting     bool // a send waits for the box
 	typing      bool // our own text is moving the screen
 	wantsBox    bool // a send found someone's draft
+	confirmed   bool // we have answered a question
 	interrupted bool
 	// sent is our last text, and so is unsubmitted if it was left without an Enter. entered is the last that had one.
 	sent, unsubmitted, entered *draft
@@ -197,10 +198,6 @@ func (t *tracker) seeClaim(c claim, worked bool) {
 		t.turn.claimed = t.turn.claimed || worked
 		// A report from before the turn can arrive after the turn's first frame.
 		c.afterWork = t.turn.claimed || t.turn.shown && t.verdict.State != screen.Working
-	}
-	if worked && t.asking.answered {
-		// Any dialog that shows now is a new one, however like the last.
-		t.asking.close()
 	}
 	c.at = t.now
 	t.claim = c

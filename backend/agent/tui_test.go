@@ -36,7 +36,9 @@ type tui struct {
 	// mute keeps no history.
 	mute   bool
 	answer string
-	random *rand.Rand
+	// onAnswer is written as soon as an option is chosen.
+	onAnswer string
+	random   *rand.Rand
 
 	p       *bt.Process
 	input   chan string
@@ -158,6 +160,7 @@ func (u *tui) ask(ctx context.Context, m *tuiMenu) {
 			m.selected = (m.selected + map[string]int{"\x1b[A": len(m.options) - 1, "\x1b[B": 1}[key]) % len(m.options)
 		case "\r":
 			u.record("chose %s", m.options[m.selected])
+			_, _ = io.WriteString(u.p, u.onAnswer)
 			sleep(ctx, u.stall)
 			u.menu = nil
 		case "":

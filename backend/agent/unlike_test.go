@@ -210,3 +210,8 @@ func TestAReportOfIdleMayComeBeforeBracketedPasteIsOn(t *testing.T) {
 		s.equal(u.events(), []string{"prompt two\nlines", "done"})
 	})
 }
+
+func TestAReportOfWorkBeforeTheRedrawDoesNotAskTheQuestionAgain(t *testing.T) {
+	u := &tui{look: "claude", stall: 300 * time.Millisecond, approve: true, onAnswer: "\x1b]7501;state=working\x1b\\"}
+	withTUI(t, u, agent.Claude(), 60, func(s *stage) { s.converse(u, 3*time.Second, "hello") })
+}
