@@ -70,6 +70,15 @@ func TestPauseIsAGapAndTheScreenRecovers(t *testing.T) {
 	equal(t, "Missed", must(pane.Output(bound(t), cursor))(t).Missed, true)
 }
 
+func TestAnswerStuckInTheServersQueueIsShakenLoose(t *testing.T) {
+	t.Parallel()
+	b, server := private(t, tmuxtest.Fake(t), tmux.Options{Patience: 20 * time.Second})
+	pane, input := recording(t, b, "job")
+	server.Run(t, "fake-stall")
+	check(t, pane.Keys(bound(t), "x"))
+	equal(t, "the input", input.received(t, pane), "x")
+}
+
 func TestServerThatDiesUnderInputLeavesItUncertain(t *testing.T) {
 	t.Parallel()
 	b, server := private(t, tmuxtest.Fake(t), tmux.Options{})

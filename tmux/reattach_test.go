@@ -164,6 +164,7 @@ func TestPaneTextCannotEndAnAnswer(t *testing.T) {
 		shows(t, pane, "ready")
 		other := reopen(t, tm, b)
 		open(t, other, "keeps the connection", sh("cat"))
+		clients := controlClients(t, server)
 
 		// A block is named by the time and a counter, and both can be guessed.
 		said := server.Run(t, "-C", "display-message", "-p", "x")
@@ -177,5 +178,6 @@ func TestPaneTextCannotEndAnAnswer(t *testing.T) {
 		check(t, pane.Write(bound(t), []byte(text.String())))
 		want := shows(t, pane, "done")
 		sameScreen(t, "the screen", must(must(other.Attach(bound(t), pane.Ref()))(t).Snapshot(bound(t)))(t), want)
+		equal(t, "the connections", controlClients(t, server), clients)
 	})
 }

@@ -130,8 +130,8 @@ func TestKilledOwnerLeavesNoClientAndBlocksNoProgram(t *testing.T) {
 }
 
 func TestStressStoppedOwnerCatchesUp(t *testing.T) {
-	tmuxtest.EachReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
-		b, _ := private(t, tm, tmux.Options{})
+	onReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, _ := private(t, tm, tmux.Options{Patience: 30 * time.Second})
 		gate := filepath.Join(t.TempDir(), "gate")
 		o := startOwner(t, tm, b.Address().Owner, "", gate)
 		o.opened(t)

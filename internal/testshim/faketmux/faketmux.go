@@ -16,6 +16,7 @@
 //	fake-forge        start each capture with the lines that would end its block
 //	fake-overtake     hold each answer back until output has passed it, or for 50 ms
 //	fake-pause -t %N  pause a pane, as for a client that lags
+//	fake-stall        keep the next answer back until there is another
 //	fake-hang         stop answering control clients, until fake-resume
 //	fake-die WORD     die on the next command named WORD, after running it
 package faketmux

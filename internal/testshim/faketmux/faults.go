@@ -6,8 +6,8 @@ import (
 )
 
 type faults struct {
-	chunk           int
-	forge, overtake bool
+	chunk                  int
+	forge, overtake, stall bool
 	// fatal names the command to die on.
 	fatal string
 	// hang is held from fake-hang to fake-resume.
@@ -24,6 +24,7 @@ func faultCommands() map[string]command {
 		"fake-hang":     {"", 0, silent(func(c *call) { c.faults.hang.Lock() })},
 		"fake-overtake": {"", 0, silent(func(c *call) { c.faults.overtake = true })},
 		"fake-pause":    {"t:", 0, silent(fakePause)},
+		"fake-stall":    {"", 0, silent(func(c *call) { c.faults.stall = true })},
 		"fake-resume":   {"", 0, silent(func(c *call) { c.faults.hang.Unlock() })},
 	}
 }

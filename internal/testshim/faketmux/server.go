@@ -40,7 +40,7 @@ type client struct {
 	session *session
 	paused  map[*pane]bool
 	out     *queue
-	// late holds answers that output is to overtake.
+	// late holds answers that a fault keeps back.
 	late []byte
 }
 
@@ -188,14 +188,16 @@ func (s *server) runControl(c *client, commands [][]string, flag int) {
 
 // say sends whole lines that are not a pane's output.
 func (s *server) say(c *client, text string) {
-	if !s.faults.overtake {
-		c.out.add([]byte(text))
-		return
-	}
-	if c.late == nil {
+	first := c.late == nil
+	c.late = append(c.late, text...)
+	switch {
+	case s.faults.stall:
+		s.faults.stall = false
+	case !s.faults.overtake:
+		c.catchUp()
+	case first:
 		time.AfterFunc(50*time.Millisecond, func() { s.step(c.catchUp) })
 	}
-	c.late = append(c.late, text...)
 }
 
 func (c *client) catchUp() {

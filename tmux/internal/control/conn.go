@@ -171,7 +171,9 @@ func (c *Conn) notice(name, rest string) {
 	}
 }
 
-// watch keeps a request in flight or just answered, so that silence means something.
+// watch asks something every beat, so that silence means something. It does so even
+// while an answer is due: on pausing a pane, tmux can leave that answer and the
+// notice of the pause in its queue until it has something more to say.
 // It counts beats and reads no clock, so a pause of our own is not blamed on tmux.
 func (c *Conn) watch(beat time.Duration) {
 	ticker := time.NewTicker(beat)
@@ -189,12 +191,10 @@ func (c *Conn) watch(beat time.Duration) {
 		}
 		last = oldest
 		c.stalled.Store(!c.heard.Swap(false) && waited > 0)
-		switch {
-		case waited >= Beats-1:
+		if waited >= Beats-1 {
 			c.fail(fmt.Errorf("%w: it has been asked for %v", ErrSilent, Beats*beat))
-		case oldest == nil:
-			c.Send(c.Ping(), func([]Block, error) {})
 		}
+		c.Send(c.Ping(), func([]Block, error) {})
 		c.events.Beat()
 	}
 }
