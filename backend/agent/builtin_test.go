@@ -139,10 +139,19 @@ func TestStartupFilesStopALaunchThatWouldNotAsk(t *testing.T) {
 	}
 }
 
-func TestEffortIsRefusedWhereTheAgentHasNone(t *testing.T) {
-	for _, p := range []*agent.Profile{agent.Gemini(), agent.OpenCode()} {
-		if err := p.Check(agent.Launch{Effort: "high"}); !errors.Is(err, backend.ErrInvalid) {
-			t.Errorf("%s: %v", p.Name, err)
+func TestAnOptionThatTheAgentWouldIgnoreIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		profile *agent.Profile
+		launch  agent.Launch
+		want    error
+	}{
+		{agent.Gemini(), agent.Launch{Effort: "high"}, backend.ErrInvalid},
+		{agent.OpenCode(), agent.Launch{Effort: "high"}, backend.ErrInvalid},
+		{agent.OpenCode(), agent.Launch{Resume: "id", Model: "a/b"}, backend.ErrInvalid},
+		{agent.OpenCode(), agent.Launch{Resume: "id", Model: "a/b", Headless: true}, nil},
+	} {
+		if err := c.profile.Check(c.launch); !errors.Is(err, c.want) {
+			t.Errorf("%s with %+v: %v, want %v", c.profile.Name, c.launch, err, c.want)
 		}
 	}
 }

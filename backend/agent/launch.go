@@ -172,6 +172,8 @@ func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
 		case !option.asked:
 		case r == nil:
 			return nil, fmt.Errorf("it has no %s", option.name)
+		case r.KeepsModel && l.Model != "":
+			return nil, fmt.Errorf("it would ignore the model when given its %s; leave the model out", option.name)
 		case strings.HasPrefix(option.value, "-"):
 			return nil, fmt.Errorf("the %s %q would be read as a flag", option.name, option.value)
 		case len(r.Values) > 0 && !slices.Contains(r.Values, option.value):

@@ -68,6 +68,8 @@ type Recipe struct {
 	Files map[string]string `toml:"files"`
 	// Values, if any, are the only ones that the option may have.
 	Values []string `toml:"values"`
+	// KeepsModel says that the agent then ignores the model option, which is therefore refused.
+	KeepsModel bool `toml:"keeps_model"`
 	// Trusts says that the agent then runs [Profile.StartupFiles] with no dialog. In a
 	// directory that has any, [Profile.Spec] fails with [ErrBlocked] unless the launch trusts it.
 	Trusts bool `toml:"trusts"`

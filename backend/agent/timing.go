@@ -16,6 +16,9 @@ type Timing struct {
 	// Warmup is for an agent that draws its input box before it has finished starting. Its
 	// first ready screen must stand this long, or for React while nothing is above the box.
 	Warmup time.Duration `toml:"warmup"`
+	// Onset is for an agent that marks every turn as working, but may redraw its history first.
+	// Until work is seen, a ready screen must stand this long to end the turn.
+	Onset time.Duration `toml:"onset"`
 	// Settle is how long the screen must say ready before that alone ends a turn,
 	// and the longest that a redraw may take. The default is 80 ms.
 	Settle time.Duration `toml:"settle"`
@@ -35,6 +38,7 @@ func (t Timing) withDefaults() Timing {
 		Frame:  cmp.Or(t.Frame, 30*time.Millisecond),
 		Deaf:   t.Deaf,
 		Warmup: t.Warmup,
+		Onset:  t.Onset,
 		Settle: cmp.Or(t.Settle, 80*time.Millisecond),
 		Doubt:  cmp.Or(t.Doubt, 2*time.Second),
 		React:  cmp.Or(t.React, 5*time.Second),
@@ -44,7 +48,7 @@ func (t Timing) withDefaults() Timing {
 
 func (t Timing) check() error {
 	// TOML takes a bare number for nanoseconds, which nobody means.
-	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), cmp.Or(t.Warmup, t.Frame), t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
+	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), cmp.Or(t.Warmup, t.Frame), cmp.Or(t.Onset, t.Frame), t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
 		return errors.New(`timing: a duration is under 1 ms; write it with a unit, such as "80ms"`)
 	}
 	return nil

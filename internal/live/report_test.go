@@ -129,6 +129,10 @@ func TestAConversationIsResumedWithAnotherModel(t *testing.T) {
 		task := r.task("Which number was it?")
 		task.Resume = session
 		task.Model = map[string]string{"claude": "claude-sonnet-4-6", "codex": "gpt-6.3-astra", "gemini": "gemini-2.5-flash", "opencode": "mock/second"}[c.agent]
+		model := strings.TrimPrefix(task.Model, "mock/")
+		if r.profile.Resume.KeepsModel && !task.Headless {
+			task.Model, model = "", "first"
+		}
 		if r.profile.Effort != nil {
 			task.Effort = "high"
 		}
@@ -137,8 +141,8 @@ func TestAConversationIsResumedWithAnotherModel(t *testing.T) {
 		if !slices.ContainsFunc(d.History, func(prompt string) bool { return strings.Contains(prompt, "number 42") }) {
 			t.Errorf("history = %q", d.History)
 		}
-		if d.Model != strings.TrimPrefix(task.Model, "mock/") || d.Effort != task.Effort {
-			t.Errorf("model %q and effort %q, want %q and %q", d.Model, d.Effort, task.Model, task.Effort)
+		if d.Model != model || d.Effort != task.Effort {
+			t.Errorf("model %q and effort %q, want %q and %q", d.Model, d.Effort, model, task.Effort)
 		}
 	})
 }

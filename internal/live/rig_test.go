@@ -20,6 +20,7 @@ import (
 	"github.com/panekit/panekit/herdr"
 	"github.com/panekit/panekit/internal/testshim/fakeherdr"
 	"github.com/panekit/panekit/internal/testshim/mockmodel"
+	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/subprocess"
 	"github.com/panekit/panekit/tmux"
 )
@@ -184,10 +185,23 @@ func (r *rig) sealed(run *worker.Run, body string) worker.Result {
 	if got := string(res.Report.Body); got != body && (r.backend != headless || !strings.HasSuffix(got, body+"\n")) {
 		r.Errorf("report = %q, want %q", got, body)
 	}
+	var state screen.State
+	unprompted := 0
 	for e := range run.Events(r.ctx) {
+		if e.Type == worker.EventSent {
+			unprompted--
+		} else if e.Type == worker.EventState {
+			if state == screen.Ready && e.State == screen.Working {
+				unprompted++
+			}
+			state = e.State
+		}
 		if e.Type == worker.EventWarning || strings.Contains(fmt.Sprint(e, e.Question), mockmodel.Key) {
 			r.Errorf("event %+v, question %+v", e, e.Question)
 		}
+	}
+	if unprompted > 0 {
+		r.Error("a turn was seen to end early: work began again with nothing sent")
 	}
 	return res
 }
