@@ -190,6 +190,8 @@ func (t *tracker) byClaim() (Status, bool) {
 		return t.stood(c.at, t.timing.Frame)
 	}
 	switch {
+	case c.state == screen.Blocked && c.message == "" && t.verdict.State == screen.Working:
+		// Codex holds a dialog back for a second after any typing.
 	case c.state == screen.Blocked && explained():
 		if c.kind == "" {
 			c.kind = screen.KindQuestion
@@ -240,12 +242,15 @@ func (t *tracker) byScreen() (Status, bool) {
 	since, need := t.sinceTurn(t.look.since), t.timing.Settle
 	if t.turn != nil {
 		since = later(since, t.history.since)
-		if !t.turn.shown && !t.turn.claimed && !t.answered() {
+		switch command := t.turn.draft.command; {
+		case t.turn.shown, t.turn.claimed, command && t.answered():
+		case command:
+			need = t.timing.Doubt
+		case t.answered():
+			need = max(need, t.timing.Onset)
+		default:
 			// Nothing yet tells the end of the turn from the pause before it.
 			need = t.timing.React
-			if t.turn.draft.command {
-				need = t.timing.Doubt
-			}
 		}
 	}
 	if !t.begun && t.timing.Warmup > 0 {

@@ -16,9 +16,10 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
-// quirkyClaude has two of the real one's ways. Keys in a dialog's first 150 ms
-// move the selection, which then springs back. And an interrupted prompt returns
-// to the input box, here followed by extra, which two Escapes empty.
+// quirkyClaude has three of the real agents' ways. Keys in a dialog's first 150 ms
+// move the selection, which then springs back. The history changes a while before a
+// turn shows as working. And an interrupted prompt returns to the input box, here
+// followed by extra, which two Escapes empty.
 func quirkyClaude(extra string) backendtest.Program {
 	return func(_ context.Context, p *backendtest.Process) backend.Exit {
 		const rule = "────────────────────"
@@ -60,6 +61,8 @@ func quirkyClaude(extra string) backendtest.Program {
 				return 0
 			case key == "\r":
 				running, box = box, ""
+				draw("A tip.", rule, "❯ ", rule, "  manual mode on")
+				time.Sleep(time.Second)
 			case key == "\x1b" && running != "":
 				running, box, key = "", running+extra, ""
 			case key == "\x1b" && last == key:
@@ -110,6 +113,37 @@ func TestGeminiIsNeitherBlockedNorReadyUntilItHasStarted(t *testing.T) {
 	})
 }
 
+func TestABlockThatCodexReportsEarlyWaitsForItsDialog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := backendtest.NewMemory(backendtest.MemoryOptions{Programs: map[string]backendtest.Program{
+			"codex": func(ctx context.Context, p *backendtest.Process) backend.Exit {
+				for _, file := range []string{"codex/working.txt", "codex/permission-shell.txt"} {
+					fmt.Fprint(p, "\x1b[2J\x1b[H"+strings.ReplaceAll(loadSnapshot(t, file, "").Text(), "\n", "\r\n"))
+					fmt.Fprint(p, "\x1b]7501;state=blocked:app=codex:kind=permission\x1b\\")
+					time.Sleep(time.Second)
+				}
+				<-ctx.Done()
+				return 0
+			},
+		}})
+		defer b.Close()
+		pane, err := b.Open(t.Context(), backend.Spec{Name: "late", Argv: []string{"codex"}, Size: screen.Size{Cols: 120, Rows: 40}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		conv := agent.New(pane, agent.Options{Profile: agent.Codex()})
+		defer conv.Close()
+		var s agent.Status
+		for err == nil && s.State != screen.Blocked {
+			s, err = conv.Changed(t.Context(), s.Seq)
+		}
+		if err != nil || len(s.Question.Options) != 3 {
+			t.Errorf("question %+v, %v", s.Question, err)
+		}
+		time.Sleep(time.Second)
+	})
+}
+
 func TestOnlyOurOwnInterruptedPromptIsClearedFromTheBox(t *testing.T) {
 	for extra, want := range map[string]error{"": nil, " and a person's words": agent.ErrBlocked} {
 		synctest.Test(t, func(t *testing.T) {
@@ -120,13 +154,24 @@ func TestOnlyOurOwnInterruptedPromptIsClearedFromTheBox(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			conv := agent.New(pane, agent.Options{Profile: agent.Claude(), Launch: agent.Launch{Dir: dir}})
+			profile := agent.Claude()
+			profile.Timing.Onset = agent.Codex().Timing.Onset
+			conv := agent.New(pane, agent.Options{Profile: profile, Launch: agent.Launch{Dir: dir}})
 			defer conv.Close()
-			_, err = conv.Send(ctx, "the first prompt")
-			if err := errors.Join(err, conv.Interrupt(ctx)); err != nil {
+			turn, err := conv.Send(ctx, "the first prompt")
+			if err != nil {
+				t.Fatal(err)
+			}
+			minute, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			if end, err := turn.Wait(minute); err == nil {
+				t.Fatalf("the turn ended early, as %+v", end)
+			}
+			if err := conv.Interrupt(ctx); err != nil {
 				t.Fatal(err)
 			}
 			_, err = conv.Send(ctx, "the second")
+			time.Sleep(2 * time.Second)
 			snap, _ := pane.Snapshot(ctx)
 			shows := map[error]string{nil: "❯ the second\n", agent.ErrBlocked: "❯ the first prompt" + extra}[want]
 			if !errors.Is(err, want) || !strings.Contains(snap.Text(), shows) {
