@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // submatches is FindStringSubmatch. That is slow on a pattern which does not start with
@@ -14,37 +15,44 @@ func submatches(pattern *regexp.Regexp, text string) []string {
 	const worthSieving = 1000 // bytes
 	if len(text) >= worthSieving {
 		tree, err := syntax.Parse(pattern.String(), syntax.Perl)
-		folded := strings.Map(foldCase, text)
-		if err == nil && !slices.ContainsFunc(literals(tree), func(s string) bool { return strings.Contains(folded, s) }) {
+		if err == nil && !(&haystack{text: text}).mayMatch(tree) {
 			return nil
 		}
 	}
 	return pattern.FindStringSubmatch(text)
 }
 
-func foldCase(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
+// A haystack is a text, and its folded form once that has been needed.
+type haystack struct{ text, folded string }
 
-// literals returns strings, one of which is in any text that re matches, once its case is folded.
-func literals(re *syntax.Regexp) (found []string) {
-	shortest := func(all []string) int {
-		return len(slices.MinFunc(all, func(a, b string) int { return len(a) - len(b) }))
-	}
-	switch {
-	case re.Op == syntax.OpLiteral:
-		return []string{strings.Map(foldCase, string(re.Rune))}
-	case re.Op == syntax.OpAlternate:
-		for _, sub := range re.Sub {
-			found = append(found, literals(sub)...)
+// mayMatch is false only if re cannot match.
+func (h *haystack) mayMatch(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		if re.Flags&syntax.FoldCase == 0 {
+			// U+FFFD in a pattern also matches a byte that is not UTF-8.
+			return strings.Contains(h.text, string(re.Rune)) || slices.Contains(re.Rune, utf8.RuneError)
 		}
-		return found
-	}
-	found = []string{""}
-	if re.Op == syntax.OpConcat || re.Op == syntax.OpCapture || re.Op == syntax.OpPlus {
-		for _, sub := range re.Sub {
-			if next := literals(sub); shortest(next) > shortest(found) {
-				found = next
-			}
+		if h.folded == "" {
+			h.folded = strings.Map(foldCase, h.text)
 		}
+		return strings.Contains(h.folded, strings.Map(foldCase, string(re.Rune)))
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !h.mayMatch(sub) })
+	case syntax.OpAlternate:
+		return slices.ContainsFunc(re.Sub, h.mayMatch)
 	}
-	return found
+	return true
+}
+
+// foldCase gives one rune for all that package regexp takes for cases of the same letter.
+func foldCase(r rune) rune {
+	if r < utf8.RuneSelf {
+		return unicode.ToUpper(r)
+	}
+	least := r
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		least = min(least, other)
+	}
+	return least
 }
