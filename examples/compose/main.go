@@ -7,7 +7,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log"
 	"maps"
 	"os"
@@ -20,73 +19,47 @@ import (
 )
 
 func main() {
+	defer func() { // Only after the clean-ups below, which log.Fatal would skip.
+		if err := recover(); err != nil {
+			log.Fatal(err)
+		}
+	}()
 	if len(os.Args) < 2 {
 		log.Fatal("usage: compose PROMPT [COMMAND [ARG...]]")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := compose(ctx, os.Args[1], os.Args[2:])
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func compose(ctx context.Context, prompt string, command []string) error {
-	sealer, err := report.NewSealer(report.Options{})
-	if err != nil {
-		return err
-	}
+	ctx, giveUp := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	sealer := must(report.NewSealer(report.Options{}))
 	defer sealer.Close()
-	slot, err := sealer.Prepare(rand.Text(), ".")
-	if err != nil {
-		return err
-	}
+	slot := must(sealer.Prepare(rand.Text(), "."))
 	defer func() { _, _ = slot.Cleanup() }() // it keeps a file that was not sealed
 
-	profile, launch := agent.Claude(), agent.Launch{Command: command}
-	spec, err := profile.Spec(launch)
-	if err != nil {
-		return err
-	}
+	claude, launch := agent.Claude(), agent.Launch{Command: os.Args[2:]}
+	spec := must(claude.Spec(launch))
 	spec.Name = "compose"
 	maps.Copy(spec.Env, slot.Env())
-	b, err := subprocess.New(subprocess.Options{}) // or tmux.New, or herdr.New
-	if err != nil {
-		return err
-	}
-	defer b.Close() // it ends the agent
-	pane, err := b.Open(ctx, spec)
-	if err != nil {
-		return err
-	}
+	b := must(subprocess.New(subprocess.Options{})) // or tmux.New, or herdr.New
+	defer b.Close()
+	pane := must(b.Open(ctx, spec))
 
-	conv := agent.New(pane, agent.Options{Profile: profile, Launch: launch})
-	defer conv.Close()
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	go func() { // Nobody is here to answer what the default policy will not, such as a login.
-		for s, err := conv.Changed(ctx, 0); err == nil; s, err = conv.Changed(ctx, s.Seq) {
-			if s.Question != nil {
-				log.Printf("the agent asks %q", s.Question.Text)
-				giveUp()
-			}
+	conv := agent.New(pane, agent.Options{Profile: claude, Launch: launch, Policy: func(q agent.Question, d agent.Decision) agent.Decision {
+		if !d.Proceed { // such as a login, which nobody is here to answer
+			log.Printf("the agent asks %q", q.Text)
+			giveUp()
 		}
-	}()
-	turn, err := conv.Send(ctx, prompt+"\n\n"+slot.Instruction())
-	if err != nil {
-		return err
-	}
-	end, err := turn.Wait(ctx)
-	if err != nil {
-		return err
-	}
+		return d
+	}})
+	defer conv.Close()
+	turn := must(conv.Send(ctx, os.Args[1]+"\n\n"+slot.Instruction()))
+	end := must(turn.Wait(ctx))
 	// A pane is an Observer, and rules are a pure function of what it sees.
-	if snap, err := pane.Snapshot(ctx); err == nil {
-		log.Printf("%s by %s; the screen matches rule %q", end.State, end.Evidence, profile.Rules.Classify(snap).Rule)
-	}
-	rep, err := slot.Seal(ctx)
+	verdict := claude.Rules.Classify(must(pane.Snapshot(ctx)))
+	log.Printf("the turn ended as %s %q; the screen matches rule %q", end.State, end.Message, verdict.Rule)
+	must(os.Stdout.Write(must(slot.Seal(ctx)).Body))
+}
+
+func must[T any](value T, err error) T {
 	if err != nil {
-		return fmt.Errorf("the turn ended as %s %q: %w", end.State, end.Message, err)
+		panic(err)
 	}
-	_, err = os.Stdout.Write(rep.Body)
-	return err
+	return value
 }
