@@ -37,7 +37,7 @@ func readTasks(name string) ([]Task, error) {
 	case !utf8.Valid(text):
 		return nil, errors.New("the batch file is not UTF-8")
 	}
-	lines := json.NewDecoder(bytes.NewReader(text))
+	lines := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF"))))
 	lines.DisallowUnknownFields()
 	var tasks []Task
 	for {

@@ -49,6 +49,7 @@ func TestABadBatchIsRefusedBeforeAnythingIsSent(t *testing.T) {
 		{"", "1 to 500 tasks, not 0"},
 		{strings.Repeat(good, 501), "not 501"},
 		{good + "{", "task 2: unexpected EOF"},
+		{"\uFEFF" + good + "\r\n{", "task 2: unexpected EOF"},
 		{good + good, `task 2: the id "a" is used twice`},
 		{with(`"promt":"x"`), `task 2: json: unknown field "promt"`},
 		{with(`"id":"a/b"`), "task 2: an id is"},

@@ -165,7 +165,11 @@ func (s *Status) answer(ctx workflow.Context, a Answer) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: s.Host, ScheduleToCloseTimeout: requestTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
-	return workflow.ExecuteActivity(ctx, (*Host).Answer, a).Get(ctx, nil)
+	err := workflow.ExecuteActivity(ctx, (*Host).Answer, a).Get(ctx, nil)
+	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return errors.New(refusal.Message()) // without Temporal's event ids
+	}
+	return err
 }
 
 // interrupted returns the result of an attempt for which no host gave one.
