@@ -83,7 +83,7 @@ func (h *holder) tidyReport() error {
 	if errors.Is(err, report.ErrNoSlot) {
 		return nil
 	} else if err != nil {
-		return stateError(err)
+		return stateError(unnamed(err))
 	}
 	kept, err := slot.Cleanup()
 	if h.rec.Result != nil && kept != "" {

@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/internal/crashtest"
@@ -181,4 +183,73 @@ func TestPreflightTriesTheStateDirectory(t *testing.T) {
 	r.opts.StateDir = filepath.Join(os.DevNull, "state")
 	r.is(errOf(r.operator().Preflight()), worker.ErrState)
 	r.equal("a cancel as a result", worker.Failure(context.Canceled).Outcome, worker.Cancelled)
+}
+
+func TestLiveAgentIsTakenUpWithEitherOfItsRecordsLost(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"receipt.json", "progress.json"} {
+		t.Run(file, func(t *testing.T) {
+			r := newRig(t)
+			task := r.task(r.busy())
+			r.working(task).Detach()
+			r.ok(os.Remove(r.stored(file)))
+			r.ok(errOf(r.operator().GC(r.ctx, 0)))
+			run := r.start(task)
+			r.eventually("the prompt is settled", func() bool { return r.receipt().Delivery != worker.Entered })
+			r.open("go")
+			r.wantSealed(r.wait(run), 1)
+			r.wantSealed(r.run(task), 1)
+			r.wantPrompts(prompt)
+			r.wantAgents(1)
+			r.wantNothingLeft()
+		})
+	}
+}
+
+func TestStopEndsTheAgentEvenIfItsSlotIsCorrupt(t *testing.T) {
+	r := newRig(t)
+	r.working(r.task(r.busy())).Detach()
+	r.write(r.glob(r.opts.StateDir, "reports/*/slot.json")[0], "{")
+	r.is(errOf(r.operator().Stop(r.ctx, "job")), worker.ErrState)
+	r.wantPanes(0)
+}
+
+// A straggler is a backend whose panes have gone, and whose agents still have a last word.
+type straggler struct {
+	backend.Backend
+	lastWord func()
+}
+
+func (straggler) Attach(context.Context, backend.Ref) (backend.Pane, error) {
+	return nil, backend.ErrGone
+}
+
+func (s straggler) Reap(context.Context, string) error {
+	s.lastWord()
+	return nil
+}
+
+func TestReportFinishedByAnAgentThatOutlivedItsPaneIsSealed(t *testing.T) {
+	r := newRig(t)
+	task := r.task(r.busy())
+	r.working(task).Detach()
+	r.w = r.worker(straggler{r.b, sync.OnceFunc(func() {
+		r.open("go")
+		r.eventually("the report is finished", func() bool {
+			files := r.glob(r.dir, ".panekit/*/report.md")
+			return len(files) == 1 && strings.Contains(r.read(files[0]), "PANEKIT-END")
+		})
+	})})
+	r.wantSealed(r.run(task), 1)
+}
+
+func TestLogsOfAFailedHeadlessRunAreMasked(t *testing.T) {
+	r := newRig(t)
+	task := r.task(script{})
+	task.Headless, task.Env = true, map[string]string{"API_KEY": "0123456789abcdef"}
+	task.Command = []string{"sh", "-c", `echo "out $API_KEY"; echo "err $API_KEY" >&2; exit 1`}
+	logs := r.run(task).File
+	r.equal("stdout", r.read(filepath.Join(logs, "stdout.log")), "out ****************\n")
+	r.equal("stderr", r.read(filepath.Join(logs, "stderr.log")), "err ****************\n")
+	r.equal("the private files", len(r.glob(r.opts.StateDir, "runs/*/private")), 0)
 }

@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"time"
 
@@ -60,7 +62,14 @@ func certainlyUnsent(err error) bool {
 // deliver retries only what was certainly not sent, and only while that may help.
 func (h *holder) deliver(ctx context.Context, l letter) error {
 	text, err := os.ReadFile(h.letterPath(l.ID))
-	if err != nil {
+	switch gone := errors.Is(err, fs.ErrNotExist); {
+	// A text is removed once it is settled, so the progress that said how has been lost.
+	// Only the prompt's Enter is recorded durably.
+	case gone && l.ID == promptID && l.Delivery.unsent():
+		return fmt.Errorf("%w: its text is no longer stored", backend.ErrNotSent)
+	case gone:
+		return errors.New("it was probably delivered, but the record of that has been lost")
+	case err != nil:
 		return stateError(err)
 	}
 	typed := l.Delivery != Queued

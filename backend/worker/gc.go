@@ -124,6 +124,9 @@ func (s store) removeHusks() error {
 	dirs, err := s.dirs()
 	isHusk := func(dir string) bool {
 		_, err := os.Lstat(filepath.Join(dir, receiptFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			_, err = salvage(dir, err)
+		}
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	for _, dir := range dirs {

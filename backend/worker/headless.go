@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/panekit/panekit/backend/agent"
@@ -31,10 +33,7 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	}
 	job := subprocess.Job{
 		ID: t.ID, Argv: spec.Argv, Dir: t.Dir, Inherit: t.Inherit, Env: spec.Env, Marker: h.rec.Marker,
-		Stdin: t.Prompt, MaxResult: h.w.opts.MaxReport, BaseDir: filepath.Join(h.dir(), logsDir),
-	}
-	if err := statefile.MkdirAll(job.BaseDir); err != nil {
-		return Result{}, stateError(err)
+		Stdin: t.Prompt, MaxResult: h.w.opts.MaxReport, BaseDir: h.private(),
 	}
 	if err := job.Preflight(); err != nil {
 		return Result{}, err
@@ -49,7 +48,10 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	out, err := subprocess.Run(ctx, job)
 	closeDesk()
 
-	end := ending{screen: lastLines(out.Tail, 40), file: out.WorkDir}
+	end := ending{screen: lastLines(out.Tail, 40)}
+	if out.WorkDir != "" {
+		end.file = h.keepLogs(out.WorkDir)
+	}
 	switch left := whyEnded(ctx); {
 	case err != nil && errors.Is(left, ErrDetach):
 		end.cause = because(context.Canceled, "the run was stopped, as a headless one cannot be left running")
@@ -67,6 +69,22 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
 	}
 	return h.finish(ctx, end)
+}
+
+// keepLogs copies a failed attempt's output, masked, out of the private directory, and says where to.
+func (h *holder) keepLogs(workDir string) string {
+	dir := filepath.Join(h.dir(), logsDir, strconv.Itoa(h.rec.Attempt))
+	for _, name := range []string{"stdout.log", "stderr.log"} {
+		text, err := os.ReadFile(filepath.Join(workDir, name))
+		if err == nil {
+			err = cmp.Or(statefile.MkdirAll(dir), statefile.Write(filepath.Join(dir, name), []byte(h.mask.Mask(string(text))), statefile.Atomic))
+		}
+		if err != nil {
+			h.warn("the agent's output is not kept", err)
+			return ""
+		}
+	}
+	return dir
 }
 
 func lastLines(text string, n int) string {

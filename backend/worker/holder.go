@@ -84,6 +84,11 @@ func (h *holder) work(ctx context.Context) (_ Result, err error) {
 			return Result{}, err
 		}
 	}
+	if h.rec.salvaged {
+		if err := h.commit(statefile.Durable, func(r *record) { r.salvaged = false }); err != nil {
+			return Result{}, err
+		}
+	}
 	if h.rec.Phase == Finished {
 		return h.revisit(ctx)
 	}

@@ -124,9 +124,9 @@ func (h *holder) prepare() (agent.Launch, error) {
 	}
 	var err error
 	if h.slot, err = h.w.sealer.Prepare(h.rec.slotID(), h.rec.Dir); errors.Is(err, report.ErrInvalid) {
-		return agent.Launch{}, fmt.Errorf("%w: no place for the report: %w", backend.ErrInvalid, err)
+		return agent.Launch{}, because(backend.ErrInvalid, "%v", unnamed(err))
 	} else if err != nil {
-		return agent.Launch{}, stateError(err)
+		return agent.Launch{}, stateError(unnamed(err))
 	}
 	l := h.task.launch()
 	l.Session, l.ReportDir, l.Private = h.rec.Session, filepath.Dir(h.slot.Path()), h.private()

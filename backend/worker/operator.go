@@ -95,7 +95,14 @@ func (o *Operator) Verify(id string) (report.Report, error) {
 		return report.Report{}, err
 	}
 	if rec.Digest == "" {
-		return o.w.sealer.Load(rec.slotID())
+		rep, err := o.w.sealer.Load(rec.slotID())
+		switch {
+		case !errors.Is(err, report.ErrNoReport):
+			return rep, unnamed(err)
+		case rec.Result != nil:
+			return rep, fmt.Errorf("%w: run %q ended as %s", report.ErrNoReport, id, rec.Result.Outcome)
+		}
+		return rep, fmt.Errorf("%w yet: run %q has not finished", report.ErrNoReport, id)
 	}
 	res, err := o.w.stored(rec)
 	if err != nil {

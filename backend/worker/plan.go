@@ -145,7 +145,10 @@ func later(a, b time.Time) time.Time {
 }
 
 func blockedError(q *agent.Question, waited time.Duration) error {
-	err := fmt.Errorf("%w: a %s dialog went unanswered for %v", agent.ErrBlocked, q.Kind, waited)
+	err := fmt.Errorf("%w: its %s dialog went unanswered", agent.ErrBlocked, q.Kind)
+	if waited >= time.Millisecond {
+		err = fmt.Errorf("%w for %v", err, waited)
+	}
 	if q.Kind == screen.KindLogin {
 		err = fmt.Errorf("%w: %w", ErrLogin, err)
 	}

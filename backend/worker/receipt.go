@@ -104,6 +104,9 @@ type record struct {
 	// Resumed says that Session was a conversation before this attempt.
 	Resumed bool `json:"resumed,omitempty"`
 	terms
+
+	// salvaged says that the run has lost its receipt file.
+	salvaged bool
 }
 
 // terms are how the latest caller with the task wanted it supervised.

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,23 +48,33 @@ func (w *Worker) stored(rec *record) (Result, error) {
 	case errors.Is(err, report.ErrNoReport), err == nil && rep.Digest != rec.Digest:
 		return Result{}, fmt.Errorf("%w: run %q sealed %s, which is no longer stored", report.ErrTampered, rec.ID, rec.Digest)
 	case errors.Is(err, report.ErrTampered):
-		return Result{}, err
+		return Result{}, fmt.Errorf("run %q: %w", rec.ID, unnamed(err))
 	case err != nil:
-		return Result{}, stateError(err)
+		return Result{}, stateError(unnamed(err))
 	}
 	res.Report = &rep
 	return res, nil
 }
 
+// unnamed drops the opening words of a sealer's error, which name the slot by an id that no caller knows.
+func unnamed(err error) error { return cmp.Or(errors.Unwrap(err), err) }
+
 // recover deals with an attempt whose last holder left before it finished.
 func (h *holder) recover(ctx context.Context) (Result, error) {
 	var err error
 	if h.slot, err = h.w.sealer.Lookup(h.rec.slotID()); err != nil && !errors.Is(err, report.ErrNoSlot) {
-		return Result{}, stateError(err)
+		if err = stateError(unnamed(err)); h.stop {
+			// Its file stays, for a later run to seal.
+			err = errors.Join(err, h.endAgent(ctx))
+		}
+		return Result{}, err
 	}
 	var life backend.Liveness
 	if err = h.attach(ctx); err == nil {
 		life = h.pane.Liveness(ctx)
+	} else if errors.Is(err, backend.ErrGone) {
+		// The agent can outlive its pane, and finish its report after we have looked. The clean-up tries again.
+		_ = h.endAgent(ctx)
 	}
 	alive := err == nil && life.State != backend.Dead
 	if alive {

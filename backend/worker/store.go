@@ -85,7 +85,9 @@ func (s store) load(id string) (*record, error) {
 func loadRecord(dir string) (*record, error) {
 	var rec, progress record
 	path := filepath.Join(dir, receiptFile)
-	if err := statefile.ReadJSON(path, formatVersion, &rec); err != nil {
+	if err := statefile.ReadJSON(path, formatVersion, &rec); errors.Is(err, fs.ErrNotExist) {
+		return salvage(dir, err)
+	} else if err != nil {
 		return nil, err
 	}
 	if !rec.whole(dir) {
@@ -99,6 +101,19 @@ func loadRecord(dir string) (*record, error) {
 		return nil, err
 	case progress.Marker == rec.Marker && progress.Revision > rec.Revision && progress.whole(dir):
 		return &progress, nil
+	}
+	return &rec, nil
+}
+
+// salvage returns the progress of a run whose receipt has been removed, as a corrupt one
+// may be. While the run may have an agent, forgetting it would leak that one and start another.
+func salvage(dir string, missing error) (*record, error) {
+	rec := record{salvaged: true}
+	if statefile.ReadJSON(filepath.Join(dir, progressFile), formatVersion, &rec) != nil || !rec.whole(dir) || rec.Cleanup == CleanupDone {
+		return nil, missing
+	}
+	if rec.Delivery == Pasted {
+		rec.Delivery = Entered // only the receipt would have said so
 	}
 	return &rec, nil
 }
