@@ -47,8 +47,8 @@ type Match struct {
 	// Its borders are dropped and its rows joined by single spaces, so that
 	// wrapping makes no difference. The other regions keep their rows as they are.
 	Dialog *regexp.Regexp `toml:"dialog"`
-	// Whole is every row, and exists when Dialog does. An answer can put
-	// anything there, so it should only add to what another region has shown.
+	// Whole is every row. An answer can put anything there, so it should
+	// only add to what another region has shown.
 	Whole *regexp.Regexp `toml:"whole"`
 	// Last is the last entry of the history above the input box.
 	Last *regexp.Regexp `toml:"last"`
@@ -82,13 +82,13 @@ func (r *ScreenRules) Classify(s *Snapshot) Verdict {
 // unless the screen is blank.
 type page struct {
 	title, bottom string
+	rows          []string
 
 	input                   *Input
 	last, trim, box, footer string
 
 	dialogRows []string
 	dialog     string
-	whole      string
 	menu       *menu
 }
 
@@ -102,10 +102,9 @@ func (r *ScreenRules) divide(s *Snapshot) page {
 		return p
 	}
 	s = r.withoutSidebar(s, s.Lines[end-1])
-	p.bottom = s.Lines[end-1]
+	p.bottom, p.rows = s.Lines[end-1], s.Lines[:end]
 	if !r.Input.find(s, end, &p) {
 		r.Dialog.find(s, end, &p)
-		p.whole = strings.Join(s.Lines[:end], "\n")
 	}
 	return p
 }
@@ -164,7 +163,10 @@ func (rule *Rule) apply(p *page) (Verdict, bool) {
 }
 
 func (m *Match) match(p *page) (groups map[string]string, ok bool) {
-	boxed := p.input != nil
+	boxed, whole := p.input != nil, ""
+	if m.Whole != nil {
+		whole = strings.Join(p.rows, "\n")
+	}
 	for _, region := range [...]struct {
 		pattern *regexp.Regexp
 		present bool
@@ -177,7 +179,7 @@ func (m *Match) match(p *page) (groups map[string]string, ok bool) {
 		{m.Input, boxed, p.box},
 		{m.Last, boxed, p.last},
 		{m.Dialog, p.dialogRows != nil, p.dialog},
-		{m.Whole, p.dialogRows != nil, p.whole},
+		{m.Whole, true, whole},
 	} {
 		if region.pattern == nil {
 			continue

@@ -36,6 +36,8 @@ const (
 	KindLogin       Kind = "login"
 	KindMenu        Kind = "menu"
 	KindInterrupted Kind = "interrupted"
+	// KindEarly marks a ready screen that an agent also shows before it has finished starting.
+	KindEarly Kind = "early"
 )
 
 // A Verdict is what [ScreenRules] make of one snapshot.

@@ -254,7 +254,9 @@ func (t *tracker) byScreen() (Status, bool) {
 		}
 	}
 	if !t.begun && t.timing.Warmup > 0 {
-		if since, need = later(since, t.history.since), t.timing.Warmup; t.history.value == "" {
+		if since, need = later(since, t.history.since), t.timing.Warmup; t.verdict.Kind == screen.KindEarly {
+			need = t.timing.Accept
+		} else if t.history.value == "" {
 			need = t.timing.React
 		}
 	}

@@ -82,7 +82,7 @@ func TestGeminiIsNeitherBlockedNorReadyUntilItHasStarted(t *testing.T) {
 		stays time.Duration
 	}{
 		{" Gemini CLI is restarting to apply the trust changes...", 20 * time.Second},
-		{box, 3 * time.Second},
+		{"⚠  Warning: True color not detected.\n" + box, 8 * time.Second},
 		{"Tips for getting started:\n" + box, 300 * time.Millisecond},
 		{"Tips for getting started:\n ⠋ Resuming session...", time.Second},
 		{"✦ An earlier answer.\n" + box, 0},
@@ -107,7 +107,7 @@ func TestGeminiIsNeitherBlockedNorReadyUntilItHasStarted(t *testing.T) {
 		conv := agent.New(pane, agent.Options{Profile: agent.Gemini()})
 		defer conv.Close()
 		s, err := conv.Changed(t.Context(), conv.Status().Seq)
-		if took := time.Since(start); err != nil || s.State != screen.Ready || took < 25*time.Second {
+		if took := time.Since(start); err != nil || s.State != screen.Ready || took < 30*time.Second {
 			t.Errorf("after %v: %+v, %v", took, s, err)
 		}
 	})

@@ -81,6 +81,9 @@ func summary(v screen.Verdict) [3]string {
 	case screen.Failed:
 		got[0] = "error"
 	default:
+		if v.Kind == screen.KindEarly {
+			got[1] = "" // it matters only at start-up
+		}
 	}
 	for i := range got {
 		if got[i] == "" {

@@ -14,7 +14,8 @@ type Timing struct {
 	// Deaf is how long the agent drops or undoes keys in a dialog that it has just shown. The default is none.
 	Deaf time.Duration `toml:"deaf"`
 	// Warmup is for an agent that draws its input box before it has finished starting. Its
-	// first ready screen must stand this long, or for React while nothing is above the box.
+	// first ready screen must stand this long: for React while nothing is above the
+	// box, and for Accept while its kind is [screen.KindEarly].
 	Warmup time.Duration `toml:"warmup"`
 	// Onset is for an agent that marks every turn as working, but may redraw its history first.
 	// Until work is seen, a ready screen must stand this long to end the turn.
