@@ -50,6 +50,10 @@ type menuRow struct {
 
 func (l *DialogLayout) find(s *Snapshot, end int, p *page) {
 	top := end - 1
+	if top > 1 && isBlank(s.Lines[top-1]) && keyHint.MatchString(s.Lines[top]) {
+		// A hint about keys is no dialog by itself, even where a blank row starts one.
+		top -= 2
+	}
 	for top > 0 && !matches(l.Top, s.Lines[top]) {
 		top--
 	}
@@ -104,6 +108,7 @@ func (l *DialogLayout) list(lines []string, cols int, styleOf func(int, string) 
 	if anchor < 0 || rows[anchor].label == "" {
 		return nil
 	}
+	hangWrapped(rows, cols)
 	m := &menu{top: firstOption(rows, anchor), selected: -1}
 	var styles []Style
 	past, like := m.top, rows[anchor]
@@ -150,6 +155,25 @@ func (l *DialogLayout) parse(line string) menuRow {
 		row.label = row.label[len(found[0]):]
 	}
 	return row
+}
+
+// hangWrapped indents the rows that a numbered option spills onto before the next,
+// since a narrow terminal wraps them to the margin.
+func hangWrapped(rows []menuRow, cols int) {
+	option := -1
+	for i, row := range rows {
+		switch {
+		case row.number > 0:
+			if option >= 0 && row.number == rows[option].number+1 {
+				for spilt := option + 1; spilt < i; spilt++ {
+					rows[spilt].column = max(rows[spilt].column, rows[option].column+1)
+				}
+			}
+			option = i
+		case option >= 0 && (row.marked || !rows[i-1].wrapsInto(row, cols)):
+			option = -1
+		}
+	}
 }
 
 // firstOption walks up from the option at anchor to the first of its menu.

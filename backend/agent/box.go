@@ -43,11 +43,16 @@ func (t *tracker) boxLeft(found time.Time) bool {
 	if t.sent != nil && t.unsubmitted == nil && !t.interrupted && t.sight(t.sent).alone() {
 		wait = t.timing.React
 	}
-	return t.verdict.Input != nil && !t.occupied() || t.stood(found, wait)
+	_, bare := t.afterBarePrompt()
+	return (t.verdict.Input != nil || bare) && !t.occupied() || t.stood(found, wait)
 }
 
 // free says that no turn is running, and that the screen is fit to type into.
 func (t *tracker) free() bool {
+	if !t.knowsReady && t.sent == nil && t.picture.value == "" && !t.stood(t.claim.at, t.timing.Settle) {
+		// A first report of idle can outrun the first frame.
+		return false
+	}
 	return t.atRest() && t.canType() && (t.status.Evidence != ByStillness || !t.picture.since.After(t.restedAt))
 }
 

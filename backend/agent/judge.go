@@ -12,6 +12,7 @@ import (
 func (t *tracker) advance() {
 	t.wake = time.Time{}
 	t.expire()
+	t.doubtRules()
 	s := t.judge()
 	if s.State != screen.Blocked && !t.asking.dialog {
 		t.asking.close()
@@ -40,6 +41,20 @@ func (t *tracker) expire() {
 	if t.wantsBox && !t.occupied() && (v.Input != nil || settled()) {
 		t.wantsBox = false
 	}
+}
+
+// doubtRules stops waiting for a box that the rules cannot find, once the agent itself has
+// said for long enough that it is idle. A hook will not do: one can fire before a dialog.
+func (t *tracker) doubtRules() {
+	if t.knowsReady && !t.sawBox && t.unrecognised() && t.claim.state == screen.Ready && t.claim.by != ByHook &&
+		t.picture.value != "" && t.stood(later(t.claim.at, t.picture.since), t.timing.Doubt) {
+		t.knowsReady, t.misfit = false, true
+	}
+}
+
+// unrecognised says that no rule knows the screen.
+func (t *tracker) unrecognised() bool {
+	return t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting && t.byDefault()
 }
 
 func (t *tracker) publish(s Status) {
@@ -154,14 +169,13 @@ func (t *tracker) byObstacle() (Status, bool) {
 	if t.wantsBox {
 		return t.blocked(ByScreen, KindDraft, "Someone's text is in the input box. Send it or clear it."), true
 	}
-	unknown := t.verdict.State == screen.Unknown || t.verdict.State == screen.Starting && t.byDefault()
 	patience := t.timing.React
 	if t.confirmed && !t.begun {
 		// An answer can make the agent start all over again.
 		patience = t.timing.Accept
 	}
 	wanted := t.sent == nil || t.turn == nil && (t.waiting || t.status.Question != nil && t.status.Question.Kind == KindUnknown)
-	if unknown && t.knowsReady && wanted && t.claim.state != screen.Working && t.claim.state != screen.Blocked &&
+	if t.unrecognised() && t.knowsReady && wanted && t.claim.state != screen.Working && t.claim.state != screen.Blocked &&
 		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, patience) {
 		return t.blocked(ByStillness, KindUnknown, t.snap.Text()), true
 	}

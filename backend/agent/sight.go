@@ -149,13 +149,32 @@ func (t *tracker) isHint() bool {
 
 // occupied says that the box holds typed text.
 func (t *tracker) occupied() bool {
-	if t.verdict.Input == nil || t.verdict.Input.Draft == "" {
+	if t.verdict.Input == nil {
+		typed, _ := t.afterBarePrompt()
+		return typed != ""
+	}
+	if t.verdict.Input.Draft == "" {
 		return false
 	}
 	// With no cursor in it, text that the rules do not know may be a hint.
 	before, after := t.aroundCursor()
 	row := strings.TrimLeft(before+after, "❯›>")
 	return t.boxed() || t.snap.Cursor.Visible && t.snap.Cursor.Col > 0 && strings.Contains(squash(t.verdict.Input.Draft), row)
+}
+
+// afterBarePrompt returns the squashed text between a prompt with no box around it and the cursor.
+func (t *tracker) afterBarePrompt() (typed string, ok bool) {
+	prompt, cursor := t.rules.Input.Prompt, t.snap.Cursor
+	if t.boxed() || prompt == nil || t.verdict.Dialog != nil || !cursor.Visible || cursor.Row >= len(t.snap.Lines) {
+		return "", false
+	}
+	row := t.snap.Lines[cursor.Row]
+	at := prompt.FindStringIndex(row)
+	if at == nil {
+		return "", false
+	}
+	before, _ := t.aroundCursor()
+	return before[min(len(before), len(squash(row[:at[1]]))):], true
 }
 
 // canType says that text and Enter would go to an input box that awaits them.

@@ -19,6 +19,9 @@ type tracker struct {
 	mask   *secret.Masker
 	// knowsReady says that the rules can tell a ready screen. If not, stillness stands in.
 	knowsReady bool
+	// sawBox says that the rules have found the input box. Until then they may be found not to fit,
+	// as after a release that redraws it: knowsReady is then off, and misfit on.
+	sawBox, misfit bool
 
 	now time.Time
 	// wake is the earliest time at which something asked about will have stood long enough.
@@ -87,6 +90,9 @@ func (t *tracker) seeScreen(s *screen.Snapshot) {
 	}
 	was := t.verdict
 	t.snap, t.snapAt, t.verdict = s, t.now, t.rules.Classify(s)
+	if t.verdict.Input != nil {
+		t.sawBox, t.knowsReady, t.misfit = true, t.knowsReady || t.misfit, false
+	}
 	if t.isOwnEcho() {
 		t.verdict = screen.Verdict{State: screen.Unknown, Input: t.verdict.Input}
 	}
