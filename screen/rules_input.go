@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 // An InputLayout finds the input box: the lowest block of rows that starts with
@@ -56,7 +59,7 @@ func (l *InputLayout) find(s *Snapshot, end int, p *page) bool {
 		history--
 	}
 	entry := max(history-1, 0)
-	for entry > 0 && !l.startsEntry(s.Lines[entry]) {
+	for entry > 0 && (!l.startsEntry(s.Lines[entry]) || s.spills(entry)) {
 		entry--
 	}
 	p.last = strings.Join(s.Lines[entry:history], "\n")
@@ -127,6 +130,16 @@ func (l *InputLayout) startsEntry(row string) bool {
 		return l.Entry.MatchString(row)
 	}
 	return row != "" && row[0] != ' '
+}
+
+// wordStart matches a row that does not open with a mark, as an entry does.
+var wordStart = regexp.MustCompile(`^(\w|[!-~]\S)`)
+
+// spills says that a row is text which the terminal wrapped from the row above, and so is not indented.
+func (s *Snapshot) spills(row int) bool {
+	above, line := s.Lines[row-1], s.Lines[row]
+	// The last cell may have held a space.
+	return above != "" && above[len(above)-1] < utf8.RuneSelf && wordStart.MatchString(line) && displaywidth.String(above) >= s.Size.Cols-1
 }
 
 // read returns all the text in the box, and the part of it that someone typed.

@@ -35,6 +35,7 @@ func TestRulesHoldOnScreensThatHaveDrifted(t *testing.T) {
 		"a limit in the first column":        {"claude", "❯ go\n\nYou've hit your limit · resets 7:30pm" + box, "error limited - 7:30pm"},
 		"a limit in an answer":               {"claude", "● It says:\n\n  You've hit your limit · resets 7:30pm" + box, "ready - -"},
 		"a limit in other words":             {"claude", "❯ go\n  ⎿  Usage limit reached. Your limit will reset at 7pm" + box, "error limited - 7pm"},
+		"a limit that the terminal wraps":    {"claude", "❯ go\n  ⎿  You've hit your limit · resets 7pm \n(UTC)" + box, "error limited - 7pm"},
 		"a quota error with no note":         {"gemini", "✕ [API Error: Quota exceeded]\n\n" + rule + "\n >\n\n workspace", "error limited -"},
 	} {
 		profile, err := agent.Builtin(c.agent)
