@@ -101,10 +101,13 @@ func busyTurns(r *rig) {
 			}
 			return total
 		}
-		reported := r.ourTurns(b, 1000, r.scripted(backendtest.ByOSC, 0))
+		reported := r.ourTurns(b, 500, r.scripted(backendtest.ByOSC, 0))
 		byScreen := r.ourTurns(b, 100, r.scripted("", 50*time.Millisecond))
 		reported.name, byScreen.name = "state reported", "screen alone"
 		peers := r.squadTurns(0)
+		for _, pane := range panes {
+			check(pane.Keys(r.ctx, backend.Enter))
+		}
 		before := printed()
 		took := timed(func() { r.interleave(append(peers, reported, byScreen)...) })
 		rate := float64(printed()-before) / float64(count) / took.Seconds()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -83,13 +84,18 @@ func ptyFlood(r *rig) {
 	b := r.backend("subprocess")
 	for _, load := range [][2]string{{"plain", sample.PlainLog}, {"coloured", sample.ColouredLog}} {
 		log := sample.Lines(load[1], r.pick(16<<20, 64<<10))
-		argv, size := []string{"cat", r.file("log", log)}, len(sample.AsPrinted(log))
+		argv, size := sh(`cat "$1"; exec cat`, r.file("log", log)), len(sample.AsPrinted(log))
 		lines := strings.Split(log, "\n")
 		want := ansi.Strip(strings.Join(lines[len(lines)-paneRows:len(lines)-1], "\n"))
 		bare := func(output io.Writer) time.Duration {
+			all := &countdown{output, size, make(chan struct{})}
 			return timed(func() {
-				_, copied := r.barePty(argv, nil, output)
-				<-copied
+				r.barePty(argv, nil, all)
+				select {
+				case <-all.done:
+				case <-r.ctx.Done():
+					check(context.Cause(r.ctx))
+				}
 			})
 		}
 		ours := &way{name: "panekit", rounds: 7, do: func(float64) time.Duration {
@@ -107,12 +113,7 @@ func ptyFlood(r *rig) {
 			same("the screen", bareText(term), want)
 			return took
 		}}
-		read := &way{name: "bare pty read", rounds: 7, do: func(float64) time.Duration {
-			var count counter
-			took := bare(&count)
-			same("the bytes read", int(count), size)
-			return took
-		}}
+		read := &way{name: "bare pty read", rounds: 7, do: func(float64) time.Duration { return bare(io.Discard) }}
 		r.interleave(ours, emulated, read)
 		r.report(result{
 			what: "Flood on a pty, screen kept right, " + load[0], ours: ours, baselines: []*way{emulated, read}, bytes: size,
@@ -121,9 +122,17 @@ func ptyFlood(r *rig) {
 	}
 }
 
-type counter int
+// A countdown passes bytes on, and closes done once they number left.
+type countdown struct {
+	io.Writer
+	left int
+	done chan struct{}
+}
 
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
-	return len(p), nil
+func (c *countdown) Write(p []byte) (int, error) {
+	n, err := c.Writer.Write(p)
+	if c.left -= len(p); c.left == 0 {
+		close(c.done)
+	}
+	return n, err
 }

@@ -10,6 +10,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -96,7 +97,7 @@ func (t table) print(ctx context.Context, out io.Writer, pattern string, quick b
 		r.line(slices.Repeat([]string{"---"}, len(t.columns))...)
 		for _, row := range rows {
 			if err := attempt(func() { r.scope(row.measure) }); err != nil {
-				failf("%s: %w", row.name, err)
+				failf("%s: %w", row.name, cmp.Or(context.Cause(ctx), err))
 			}
 		}
 	})

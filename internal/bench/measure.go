@@ -55,6 +55,8 @@ func (w *way) percentile(p float64) time.Duration {
 
 func (w *way) median() time.Duration { return w.percentile(50) }
 
+func (w *way) best() time.Duration { return slices.Min(w.times) }
+
 func (w *way) spread() string { return span(w.median()) + ", p99 " + span(w.percentile(99)) }
 
 // lead is how many times quicker w is than other.

@@ -46,11 +46,11 @@ func (r *rig) squadTalker(argv []string) talker {
 	}
 }
 
-// barePty starts argv on a terminal, and copies its output until copied closes.
-func (r *rig) barePty(argv, env []string, output io.Writer) (master *os.File, copied <-chan struct{}) {
+// barePty starts argv on a terminal, and copies its output to the end of the scope.
+func (r *rig) barePty(argv, env []string, output io.Writer) *os.File {
 	cmd := exec.CommandContext(r.ctx, argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), env...)
-	master = must(pty.StartWithSize(cmd, &pty.Winsize{Cols: paneCols, Rows: paneRows}))
+	master := must(pty.StartWithSize(cmd, &pty.Winsize{Cols: paneCols, Rows: paneRows}))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -62,7 +62,7 @@ func (r *rig) barePty(argv, env []string, output io.Writer) (master *os.File, co
 		<-done
 		_ = master.Close()
 	})
-	return master, done
+	return master
 }
 
 func bareVT() vt10x.Terminal { return vt10x.New(vt10x.WithSize(paneCols, paneRows)) }
@@ -81,7 +81,7 @@ func bareText(term vt10x.Terminal) string {
 // lasts until the right text shows, so that a stalled machine cannot make it wrong.
 func (r *rig) agentapiTalker(argv []string, env ...string) talker {
 	term := bareVT()
-	master, _ := r.barePty(argv, env, term)
+	master := r.barePty(argv, env, term)
 	still := func(stillness time.Duration, right func(string) bool) (text string) {
 		changed := time.Now()
 		r.poll(agentapiPoll, 1, func() bool {

@@ -62,7 +62,7 @@ type step func() time.Duration
 func whole(f func()) step { return func() time.Duration { return timed(f) } }
 
 // grow times a call at both ends of a scale, and at a quarter of the large end.
-// Growth is the large time over that last, so 4 is linear and 16 quadratic.
+// Each time is the best of a few. Growth is the large time over that last, so 4 is linear and 16 quadratic.
 func (r *rig) grow(call string, s scale, prepare func(r *rig, n int) step) {
 	r.growAll([]string{call}, s, func(r *rig, n int) []step { return []step{prepare(r, n)} })
 }
@@ -104,7 +104,7 @@ func (r *rig) stepWays(calls []string, size string, steps []step) (ways []*way) 
 func (r *rig) reportGrowth(calls []string, s scale, bySize [][]*way) {
 	large := len(bySize) - 1
 	for i, call := range calls {
-		cell := func(at int) string { return s.show(r.sizes(s)[at]) + ": " + span(bySize[at][i].median()) }
-		r.line(call, cell(0), cell(large), number(bySize[large/2][i].lead(bySize[large][i]))+"x")
+		cell := func(at int) string { return s.show(r.sizes(s)[at]) + ": " + span(bySize[at][i].best()) }
+		r.line(call, cell(0), cell(large), number(float64(bySize[large][i].best())/float64(bySize[large/2][i].best()))+"x")
 	}
 }

@@ -29,7 +29,7 @@ func on(host string, calls ...string) []string {
 	return calls
 }
 
-// telling returns an instant agent that reports its state in a way that works on host.
+// telling returns an instant agent that reports its state in the way that host can carry.
 func telling(host string) backendtest.Agent {
 	if host == "herdr" {
 		return backendtest.Agent{Tells: backendtest.ByHerdr}

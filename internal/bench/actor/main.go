@@ -1,7 +1,7 @@
 // Actor is the program in the benchmark's panes. It is apart from the benchmark so
 // that it starts quickly. With the arguments of a [backendtest.Agent] it is that
-// agent. With one number it is an agent at work that prints so many bytes a second,
-// and counts them in its footer.
+// agent. With one number it is an agent at work that, after an Enter, prints so many
+// bytes a second and counts them in its footer.
 package main
 
 import (
@@ -23,6 +23,10 @@ const (
 func main() {
 	backendtest.Main()
 	rate, err := strconv.ParseFloat(os.Args[len(os.Args)-1], 64)
+	fmt.Print(sample.InputBox("esc to interrupt"))
+	if err == nil {
+		_, err = fmt.Scanln()
+	}
 	began, printed := time.Now(), 0
 	for tick := time.Tick(frame); err == nil; <-tick {
 		box := sample.InputBox(fmt.Sprint("esc to interrupt · printed ", printed))
