@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/panekit/panekit/internal/await"
 )
 
 // blindRecheck is how often a waiter looks when the system has no watch to spare.
@@ -115,17 +117,8 @@ func (w *watcher) release(me *waiter) {
 	}
 }
 
-func (w *watcher) isClosed() bool {
-	select {
-	case <-w.closed:
-		return true
-	default:
-		return false
-	}
-}
-
 func (w *watcher) start() bool {
-	if w.isClosed() {
+	if await.Closed(w.closed) {
 		return false
 	}
 	notify, err := fsnotify.NewWatcher()
@@ -164,10 +157,7 @@ func (w *watcher) route(notify *fsnotify.Watcher) {
 		w.waitersMu.Lock()
 		for _, path := range []string{event.Name, filepath.Dir(event.Name) + "/"} {
 			for waiter := range w.waiters[path] {
-				select {
-				case waiter.wake <- struct{}{}:
-				default:
-				}
+				await.Nudge(waiter.wake)
 			}
 		}
 		w.waitersMu.Unlock()
@@ -177,7 +167,7 @@ func (w *watcher) route(notify *fsnotify.Watcher) {
 func (w *watcher) close() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.isClosed() {
+	if await.Closed(w.closed) {
 		return nil
 	}
 	close(w.closed)

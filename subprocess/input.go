@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/screen"
 )
@@ -57,7 +58,7 @@ func (p *pane) send(ctx context.Context, verb string, encode func(*screen.Snapsh
 		return err
 	})
 	if bytes.IndexByte(sent, ctrlZ) >= 0 {
-		notify(s.suspended)
+		await.Nudge(s.suspended)
 	}
 	switch {
 	case err == nil:
@@ -104,7 +105,7 @@ func (q *replyQueue) add(reply []byte) {
 	defer q.mu.Unlock()
 	if len(q.pending)+len(reply) <= maxReplies {
 		q.pending = append(q.pending, reply...)
-		notify(q.ready)
+		await.Nudge(q.ready)
 	}
 }
 
@@ -124,12 +125,5 @@ func (s *session) sendReplies() {
 		case <-s.ended:
 			return
 		}
-	}
-}
-
-func notify(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

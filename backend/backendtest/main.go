@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -32,7 +33,7 @@ func runReal(program Program, args []string) backend.Exit {
 	resized := make(chan struct{}, 1)
 	go func() {
 		for range winch {
-			notify(resized)
+			await.Nudge(resized)
 		}
 	}()
 	p := &Process{
@@ -52,14 +53,6 @@ func runReal(program Program, args []string) backend.Exit {
 		}
 	}
 	return program(context.Background(), p)
-}
-
-// notify leaves one wake-up in a channel with room for one.
-func notify(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 type realHost struct{}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
@@ -117,7 +118,7 @@ func (p *memoryProcess) deliver(data []byte) {
 	p.inputMu.Lock()
 	defer p.inputMu.Unlock()
 	p.input.Write(data)
-	notify(p.typed)
+	await.Nudge(p.typed)
 }
 
 func (p *memoryProcess) Read(buf []byte) (int, error) {
@@ -148,7 +149,7 @@ func (p *memoryProcess) resize(size screen.Size) error {
 		return err
 	}
 	p.termSize = size
-	notify(p.resized)
+	await.Nudge(p.resized)
 	return nil
 }
 

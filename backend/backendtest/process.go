@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -139,12 +140,10 @@ func poll(ctx context.Context, done func() bool) error {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
+	if await.Pause(ctx, d) {
 		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
+	return ctx.Err()
 }
 
 func awaitFile(ctx context.Context, path string) error {

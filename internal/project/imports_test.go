@@ -14,7 +14,7 @@ const module = "github.com/panekit/panekit/"
 // layers before its own, and within internal/* its own too.
 var layers = [][]string{
 	{"tmux/tail"},
-	{"internal/statefile", "internal/tomlfile"},
+	{"internal/await", "internal/await/awaittest", "internal/statefile", "internal/tomlfile"},
 	{"screen"},
 	{"report"},
 	{"backend"},

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/screen"
@@ -92,7 +93,7 @@ func (t *Terminal) Start(cmd launch.Command, output io.Writer) (*Proc, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proc{Child: child, term: t, exited: make(chan struct{}), done: make(chan struct{}), writing: make(chan struct{}, 1)}
+	p := &Proc{Child: child, term: t, exited: make(chan struct{}), done: make(chan struct{}), writing: await.NewTurn()}
 	t.proc = p
 	t.workers.Go(func() {
 		p.exit = child.Reap()
@@ -128,8 +129,8 @@ type Proc struct {
 	exited chan struct{}
 	done   chan struct{}
 
-	writing chan struct{} // a lock that serves in order, and can be given up on
-	line    int           // under writing: bytes typed in line mode since a line ended
+	writing await.Turn
+	line    int // under writing: bytes typed in line mode since a line ended
 }
 
 // Done is closed once the program has exited and all its output has been written.

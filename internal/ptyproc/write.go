@@ -27,12 +27,10 @@ func (p *Proc) WriteWhole(ctx context.Context, data []byte) (int, error) {
 }
 
 func (p *Proc) write(ctx context.Context, data []byte, whole bool) (int, error) {
-	select {
-	case p.writing <- struct{}{}:
-		defer func() { <-p.writing }()
-	case <-ctx.Done():
+	if p.writing.Take(ctx) != nil {
 		return 0, ctx.Err()
 	}
+	defer p.writing.Give()
 	// The exit sets a deadline to wake us, so it is checked after this clearing.
 	_ = p.term.master.SetWriteDeadline(time.Time{})
 	if err := p.interruption(ctx); err != nil {

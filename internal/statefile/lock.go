@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/panekit/panekit/internal/await"
 )
 
 // ErrLocked means that someone else holds the lock.
@@ -57,10 +59,7 @@ func WaitLock(ctx context.Context, path string) (*Lock, error) {
 		if !errors.Is(err, ErrLocked) {
 			return lock, err
 		}
-		select {
-		case <-time.After(min(max(time.Since(begun)/4, minLockRetry), maxLockRetry)):
-		case <-ctx.Done():
-		}
+		await.Pause(ctx, min(max(time.Since(begun)/4, minLockRetry), maxLockRetry))
 	}
 	return nil, fmt.Errorf("wait for the lock %s: %w", path, ctx.Err())
 }

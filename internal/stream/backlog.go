@@ -38,7 +38,7 @@ func (s *Stream) enqueue(p []byte) {
 		return
 	}
 	s.pending = append(s.pending, p...)
-	if s.replies || s.wake != nil {
+	if s.replies || s.redrawn.Awaited() {
 		s.flushSoon()
 	}
 }
@@ -82,5 +82,5 @@ func (s *Stream) draw(p []byte) {
 		s.windowEnd, s.spent = now.Add(window), 0
 	}
 	s.spent += len(p)
-	s.wakeReaders()
+	s.redrawn.Announce()
 }

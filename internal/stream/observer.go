@@ -57,10 +57,7 @@ func (s *Stream) Changed(ctx context.Context, seq uint64) (*screen.Snapshot, err
 			s.mu.Unlock()
 			return nil, err
 		}
-		if s.wake == nil {
-			s.wake = make(chan struct{})
-		}
-		wake := s.wake
+		wake := s.redrawn.Next()
 		s.mu.Unlock()
 
 		var frameOver <-chan time.Time

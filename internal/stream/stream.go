@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/tail"
 )
@@ -49,9 +50,9 @@ type Stream struct {
 	screen *screen.Screen
 	backlog
 	shown    shown
-	frameEnd time.Time     // when to stop hiding the open frame
-	ended    error         // End's cause
-	wake     chan struct{} // nil unless a reader waits for the screen
+	frameEnd time.Time // when to stop hiding the open frame
+	ended    error     // End's cause
+	redrawn  await.Change
 }
 
 // shown is the latest screen that was fit for readers.
@@ -157,7 +158,7 @@ func (s *Stream) change(edit func() error) error {
 		return nil
 	}
 	s.flush()
-	defer s.wakeReaders()
+	defer s.redrawn.Announce()
 	return edit()
 }
 
@@ -167,13 +168,6 @@ func (s *Stream) setSize(size screen.Size, set func(screen.Size) error) error {
 	}
 	s.limit = backlogLimit(size)
 	return nil
-}
-
-func (s *Stream) wakeReaders() {
-	if s.wake != nil {
-		close(s.wake)
-		s.wake = nil
-	}
 }
 
 func invalid(err error) error { return fmt.Errorf("%w: %w", backend.ErrInvalid, err) }
