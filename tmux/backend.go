@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
 )
@@ -27,9 +28,9 @@ type Backend struct {
 	lineage   func() ([]int, error)
 
 	// connecting is held to make or end the connection, and guards found.
-	connecting turn
+	connecting await.Turn
 	found      *server
-	locking    turn
+	locking    await.Turn
 
 	// mu also guards the hub's tables. It is never held while taking a feed's.
 	mu  sync.Mutex
@@ -54,7 +55,7 @@ func New(opts Options) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{opts: opts, lineage: lineage, connecting: newTurn(), locking: newTurn(), handles: map[*pane]bool{}}
+	b := &Backend{opts: opts, lineage: lineage, connecting: await.NewTurn(), locking: await.NewTurn(), handles: map[*pane]bool{}}
 	b.life, b.stop = context.WithCancelCause(context.Background())
 	return b, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -64,10 +65,10 @@ func (b *Backend) explain(err error) error {
 func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context, *server) error) error {
 	ctx, cancel := b.bounded(ctx, b.opts.Patience)
 	defer cancel()
-	if err := b.connecting.take(ctx); err != nil {
+	if err := b.connecting.Take(ctx); err != nil {
 		return err
 	}
-	defer b.connecting.give()
+	defer b.connecting.Give()
 	if b.life.Err() != nil {
 		return backend.ErrDetached
 	}
@@ -148,18 +149,9 @@ func (b *Backend) install(h *hub) error {
 func retryRebuff(ctx context.Context, limit time.Duration, try func() error) error {
 	for pause := 5 * time.Millisecond; ; pause *= 4 {
 		err := try()
-		if !errors.Is(err, errRebuffed) || pause > limit || !wait(ctx, pause) {
+		if !errors.Is(err, errRebuffed) || pause > limit || !await.Pause(ctx, pause) {
 			return err
 		}
-	}
-}
-
-func wait(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -175,7 +167,7 @@ func (b *Backend) reconnect(ended *hub, cause error) {
 		if cause == nil || errors.Is(cause, errNoServer) {
 			return
 		}
-		if !wait(ctx, pause) {
+		if !await.Pause(ctx, pause) {
 			break
 		}
 	}
@@ -215,8 +207,8 @@ func (b *Backend) stopIdle() {
 
 // hangUp ends the connection, if due says so under b.mu.
 func (b *Backend) hangUp(due func() bool) {
-	_ = b.connecting.take(context.Background())
-	defer b.connecting.give()
+	_ = b.connecting.Take(context.Background())
+	defer b.connecting.Give()
 	b.mu.Lock()
 	h := b.hub
 	if h == nil || !due() {

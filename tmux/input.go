@@ -107,10 +107,10 @@ func (p *pane) send(ctx context.Context, invalid error, size int, try func(conte
 		if invalid != nil {
 			return invalid
 		}
-		if err := p.f.typing.take(ctx); err != nil {
+		if err := p.f.typing.Take(ctx); err != nil {
 			return err
 		}
-		defer p.f.typing.give()
+		defer p.f.typing.Give()
 		if err := p.over(); err != nil || size == 0 {
 			return err
 		}

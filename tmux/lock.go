@@ -12,36 +12,20 @@ import (
 	"github.com/panekit/panekit/internal/statefile"
 )
 
-// A turn lets one goroutine through at a time, in order of arrival.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (t turn) give() { <-t }
-
 func (s *server) lockFile() string { return s.files + ".lock" }
 
 // lock keeps every other process from attaching, detaching, opening or closing.
 // That makes names unique, and tmux before 3.7 crashes if a session or a client
 // comes or goes just as a control client connects.
 func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error) {
-	if err := b.locking.take(ctx); err != nil {
+	if err := b.locking.Take(ctx); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, b.opts.Patience, backend.ErrLost)
 	defer cancel()
 	held, err := statefile.WaitLock(ctx, s.lockFile())
 	if err != nil {
-		b.locking.give()
+		b.locking.Give()
 		if ctx.Err() != nil {
 			err = fmt.Errorf("%w: another process holds %s", context.Cause(ctx), s.lockFile())
 		}
@@ -50,7 +34,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 	return func() {
 		_ = os.Remove(s.lockFile())
 		_ = held.Unlock()
-		b.locking.give()
+		b.locking.Give()
 	}, nil
 }
 
