@@ -184,13 +184,3 @@ func (b *Backend) handOut(ctx context.Context, task func(context.Context) (*pane
 	}
 	return p, nil
 }
-
-// pause waits for something of which herdr gives no sign.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

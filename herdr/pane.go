@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
@@ -49,7 +50,7 @@ type pane struct {
 
 	mu        sync.Mutex
 	at        place
-	newStatus chan struct{} // closed and replaced when herdr's agent status changes
+	newStatus await.Change // of herdr's agent status
 	destroyed bool
 }
 
@@ -94,8 +95,7 @@ func (p *pane) probeBy(ctx context.Context, get getter) (place, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if at.pane.agentStatus() != p.at.pane.agentStatus() {
-		close(p.newStatus)
-		p.newStatus = make(chan struct{})
+		p.newStatus.Announce()
 	}
 	p.at = at
 	return at, nil
@@ -106,14 +106,7 @@ func closed(err error) bool {
 	return errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost)
 }
 
-func (p *pane) finished() bool {
-	select {
-	case <-p.done:
-		return true
-	default:
-		return false
-	}
-}
+func (p *pane) finished() bool { return await.Closed(p.done) }
 
 func (p *pane) Info(ctx context.Context) (backend.Info, error) {
 	snapshot, err := p.Snapshot(ctx)
@@ -190,7 +183,7 @@ func (p *pane) AgentStatus(ctx context.Context, last backend.AgentStatus) (backe
 	err := p.Do(ctx, func(ctx context.Context) error {
 		for !p.finished() {
 			p.mu.Lock()
-			changed := p.newStatus
+			changed := p.newStatus.Next()
 			status = p.at.pane.agentStatus()
 			p.mu.Unlock()
 			if status != last {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
@@ -145,7 +146,8 @@ func (b *Backend) outwaitRequests(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return pause(ctx, inFlight)
+	await.Pause(ctx, inFlight)
+	return ctx.Err()
 }
 
 // discard ends a locked slot's processes, closes its pane and empties it. If it

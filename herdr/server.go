@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
 )
@@ -111,8 +112,8 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 			said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 500))
 			return c, fmt.Errorf("it exited, saying %q", said)
 		}
-		if err := pause(ctx, startRetry); err != nil {
-			return c, err
+		if !await.Pause(ctx, startRetry) {
+			return c, ctx.Err()
 		}
 	}
 	return c, fmt.Errorf("it is not listening on %s after %v", c.socket, b.opts.LostAfter)

@@ -32,7 +32,7 @@ func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at p
 	}
 	p := &pane{
 		View: out.View(), b: b, ref: ref, program: prog, reattached: reattached, at: at,
-		turn: make(chan struct{}, 1), done: make(chan struct{}), newStatus: make(chan struct{}),
+		turn: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	shown := make(chan struct{})
 	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: source{binary: b.binary, log: b.log}}}
