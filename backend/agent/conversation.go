@@ -23,6 +23,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/status"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/secret"
 )
 
@@ -57,7 +58,7 @@ type Conversation struct {
 	log     *slog.Logger
 
 	// turnstile keeps sends in order. keyboard is held from a look at the screen to the keys that rely on it.
-	turnstile, keyboard chan struct{}
+	turnstile, keyboard await.Turn
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -65,7 +66,7 @@ type Conversation struct {
 	mu      sync.Mutex
 	tracker tracker
 	err     error // why no more evidence will come
-	changed chan struct{}
+	changed await.Change
 	timer   *time.Timer
 }
 
@@ -81,8 +82,8 @@ func New(pane backend.Pane, opts Options) *Conversation {
 	c := &Conversation{
 		pane: pane, profile: opts.Profile, launch: opts.Launch, policy: opts.Policy, reports: opts.Reports, log: opts.Logger,
 		timing:    opts.Profile.Timing.withDefaults(),
-		turnstile: make(chan struct{}, 1), keyboard: make(chan struct{}, 1),
-		stop: stop, changed: make(chan struct{}),
+		turnstile: await.NewTurn(), keyboard: await.NewTurn(),
+		stop:    stop,
 		tracker: newTracker(opts.Profile, secret.New(opts.Launch.Env, opts.Launch.Secrets), time.Now()),
 	}
 	c.tracker.asking.number = opts.Asked
@@ -128,8 +129,7 @@ func (c *Conversation) update(event func(*tracker)) {
 	c.view(func(t *tracker) {
 		event(t)
 		t.advance()
-		close(c.changed)
-		c.changed = make(chan struct{})
+		c.changed.Announce()
 	})
 }
 
@@ -158,8 +158,8 @@ func (c *Conversation) await(ctx context.Context, bound time.Duration, done func
 	for {
 		var ok bool
 		var err error
-		var changed chan struct{}
-		c.view(func(t *tracker) { ok, err, changed = done(t), c.err, c.changed })
+		var changed <-chan struct{}
+		c.view(func(t *tracker) { ok, err, changed = done(t), c.err, c.changed.Next() })
 		if ok {
 			return nil
 		}
@@ -216,13 +216,4 @@ func (c *Conversation) look(ctx context.Context) error {
 		err = cmp.Or(c.err, err)
 	})
 	return err
-}
-
-func acquire(ctx context.Context, lock chan struct{}) (release func(), err error) {
-	select {
-	case lock <- struct{}{}:
-		return func() { <-lock }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }

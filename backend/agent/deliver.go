@@ -128,11 +128,10 @@ func (c *Conversation) enterOnEcho(ctx context.Context, m Message, d *draft) err
 // pressEnter presses Enter if a fresh look shows d in the box and no dialog.
 // It fails only if the key certainly did not reach the agent.
 func (c *Conversation) pressEnter(ctx context.Context, d *draft) error {
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
+	if err := c.keyboard.Take(ctx); err != nil {
 		return err
 	}
-	defer release()
+	defer c.keyboard.Give()
 	if err := c.refresh(ctx); err != nil {
 		return err
 	}

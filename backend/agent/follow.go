@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -44,7 +45,7 @@ func (c *Conversation) followChanges(ctx context.Context, snap *screen.Snapshot)
 			working = t.status.State == screen.Working
 		})
 		if working {
-			pause(ctx, pace.next(time.Now()))
+			await.Pause(ctx, pace.next(time.Now()))
 		} else {
 			pace.due = time.Time{}
 		}
@@ -62,7 +63,7 @@ func final(err error) bool {
 func (c *Conversation) backoff() func(context.Context) {
 	d := c.timing.Frame
 	return func(ctx context.Context) {
-		pause(ctx, d)
+		await.Pause(ctx, d)
 		d = min(2*d, c.timing.Doubt)
 	}
 }
@@ -99,16 +100,4 @@ func (p *pacer) next(now time.Time) time.Duration {
 	const burst = 8
 	p.due = later(p.due, now).Add(p.every)
 	return p.due.Sub(now) - burst*p.every
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
 }

@@ -16,11 +16,10 @@ func (c *Conversation) Interrupt(ctx context.Context) error {
 	if len(c.profile.Interrupt) == 0 {
 		return fmt.Errorf("interrupt: %w: the profile names no keys for it", errors.ErrUnsupported)
 	}
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
+	if err := c.keyboard.Take(ctx); err != nil {
 		return err
 	}
-	defer release()
+	defer c.keyboard.Give()
 	for _, key := range c.profile.Interrupt {
 		if err := c.refresh(ctx); err != nil {
 			return fmt.Errorf("interrupt: %w", err)

@@ -59,11 +59,11 @@ func (c *Conversation) carryOut(ctx context.Context, q *Question, d *screen.Dial
 	if !decision.Proceed && decision.Option == "" {
 		return decision.Reason, false
 	}
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
+	if err := c.keyboard.Take(ctx); err != nil {
 		return err.Error(), false
 	}
-	defer release()
+	defer c.keyboard.Give()
+	var err error
 	switch {
 	case decision.Option != "":
 		err = c.answer(ctx, q, decision.Option)

@@ -59,11 +59,10 @@ func (t *tracker) ask(key string, q Question) {
 // or an option's number from 1. "Escape" dismisses any question. One with no
 // options takes key names, such as "y Enter".
 func (c *Conversation) Answer(ctx context.Context, id, option string) error {
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
+	if err := c.keyboard.Take(ctx); err != nil {
 		return err
 	}
-	defer release()
+	defer c.keyboard.Give()
 	var q *Question
 	c.view(func(t *tracker) { q = t.asking.question })
 	if q == nil || q.ID != id {

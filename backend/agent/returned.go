@@ -20,11 +20,10 @@ func (c *Conversation) clearReturned(ctx context.Context) error {
 	// The word that the turn is over can come before the frame that shows the text.
 	_ = c.await(ctx, 4*c.timing.Settle, func(t *tracker) bool { return t.holdsReturned(d) })
 
-	release, err := acquire(ctx, c.keyboard)
-	if err != nil {
+	if err := c.keyboard.Take(ctx); err != nil {
 		return err
 	}
-	defer release()
+	defer c.keyboard.Give()
 	for _, key := range c.profile.Clear {
 		if err := c.refresh(ctx); err != nil {
 			return err

@@ -81,11 +81,10 @@ func (c *Conversation) Deliver(ctx context.Context, m Message) (*Turn, error) {
 	if m.From == Entered {
 		failure = uncertain
 	}
-	release, err := acquire(ctx, c.turnstile)
-	if err != nil {
+	if err := c.turnstile.Take(ctx); err != nil {
 		return nil, failure(err)
 	}
-	defer release()
+	defer c.turnstile.Give()
 	defer c.update(func(t *tracker) {
 		if t.typing = false; t.turn != nil && !t.turn.accepted {
 			t.turn = nil

@@ -34,6 +34,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -56,7 +57,7 @@ type Bridge struct {
 
 	mu      sync.Mutex
 	spool   *spool
-	changed chan struct{}
+	changed await.Change
 	closed  bool
 }
 
@@ -75,7 +76,7 @@ func open(dir string, repairEvery time.Duration) (b *Bridge, err error) {
 	if dir == "" {
 		return nil, errors.New("it needs a directory of its own")
 	}
-	b = &Bridge{changed: make(chan struct{})}
+	b = &Bridge{}
 	if b.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
@@ -141,8 +142,7 @@ func (b *Bridge) Current() Report {
 	if was := report.Seq; !b.closed {
 		_ = b.spool.catchUp() // What cannot be read now is read next time.
 		if report.Seq != was {
-			close(b.changed)
-			b.changed = make(chan struct{})
+			b.changed.Announce()
 		}
 	}
 	return *report
@@ -153,7 +153,7 @@ func (b *Bridge) Current() Report {
 func (b *Bridge) Changed(ctx context.Context, seq uint64) (Report, error) {
 	for {
 		b.mu.Lock()
-		report, changed, closed := b.spool.Ledger.Report, b.changed, b.closed
+		report, changed, closed := b.spool.Ledger.Report, b.changed.Next(), b.closed
 		b.mu.Unlock()
 		switch {
 		case report.Seq > seq:
@@ -180,6 +180,6 @@ func (b *Bridge) Close() error {
 		return nil
 	}
 	b.closed = true
-	close(b.changed)
+	b.changed.Announce()
 	return b.bell.Close()
 }
