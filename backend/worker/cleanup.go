@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/report"
 )
 
@@ -110,7 +111,7 @@ func (h *holder) keptInVain(ctx context.Context) bool {
 func (w *Worker) retryCleanup(id string) {
 	w.spawn(func() {
 		for pause := cleanupRetry; ; pause = min(2*pause, time.Hour) {
-			if !wait(w.life, pause) {
+			if !await.Pause(w.life, pause) {
 				return
 			}
 			if rec, err := w.store.load(id); err != nil || rec.Cleanup != CleanupPending {
@@ -121,14 +122,4 @@ func (w *Worker) retryCleanup(id string) {
 			}
 		}
 	})
-}
-
-// wait returns true after a pause, or false if ctx ends first.
-func wait(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

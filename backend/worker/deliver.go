@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
 )
@@ -26,7 +27,7 @@ func (h *holder) deliverAll(ctx context.Context) error {
 	for ctx.Err() == nil {
 		h.mu.Lock()
 		l, due := h.rec.nextLetter()
-		changed := h.changed
+		changed := h.changed.Next()
 		h.mu.Unlock()
 		if !due {
 			select {
@@ -101,7 +102,7 @@ func (h *holder) deliver(ctx context.Context, l letter) error {
 			if pastes, m.From = pastes+1, agent.Unsent; pastes > maxPastes {
 				return err
 			}
-		case pause > lastPause || !wait(ctx, pause):
+		case pause > lastPause || !await.Pause(ctx, pause):
 			return err
 		default:
 			pause *= 2

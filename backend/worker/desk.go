@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/panekit/panekit/internal/await"
 )
 
 // errDeskClosed means that a request came as its holder was leaving.
@@ -48,7 +50,7 @@ func (d *desk) serve(ctx context.Context, req request) (rep reply, served bool, 
 	defer context.AfterFunc(d.open, func() {
 		if req.Verb == verbAnswer {
 			// The answer may be what ended the run, with its effect not yet on screen.
-			wait(ctx, lastLook)
+			await.Pause(ctx, lastLook)
 		}
 		cancel()
 	})()

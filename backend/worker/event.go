@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -60,7 +61,7 @@ type eventLog struct {
 	mu      sync.Mutex
 	events  []Event
 	dropped int
-	added   chan struct{}
+	added   await.Change
 }
 
 func (l *eventLog) add(e Event) {
@@ -71,10 +72,7 @@ func (l *eventLog) add(e Event) {
 		l.dropped++
 	}
 	l.events = append(l.events, e)
-	if l.added != nil {
-		close(l.added)
-		l.added = nil
-	}
+	l.added.Announce()
 }
 
 // at returns the event numbered n and the next number, or a channel to wait on.
@@ -86,10 +84,8 @@ func (l *eventLog) at(n int) (Event, int, <-chan struct{}) {
 		return Event{Type: EventMissed, Time: l.events[0].Time, ID: l.events[0].ID}, l.dropped, nil
 	case i < len(l.events):
 		return l.events[i], n + 1, nil
-	case l.added == nil:
-		l.added = make(chan struct{})
 	}
-	return Event{}, n, l.added
+	return Event{}, n, l.added.Next()
 }
 
 func (l *eventLog) all(ctx context.Context) iter.Seq[Event] {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/secret"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
@@ -51,13 +52,13 @@ type holder struct {
 	sendErr error
 	// untold says that the prompt is ours to deliver, and has had no EventSent.
 	untold bool
-	// changed closes when rec does.
-	changed chan struct{}
+	// changed is announced when rec changes.
+	changed await.Change
 }
 
 // hold brings the run to a result, or to an error that leaves it as it is, and gives up the lock.
 func (r *Run) hold(ctx context.Context, j job, lock *statefile.Lock) (Result, error) {
-	h := &holder{w: r.w, run: r, job: j, changed: make(chan struct{}), hangUp: func() {}}
+	h := &holder{w: r.w, run: r, job: j, hangUp: func() {}}
 	h.learn(nil)
 	res, err := h.work(ctx)
 	h.detach()
@@ -126,7 +127,7 @@ func (h *holder) commitLocked(safety statefile.Safety, change func(*record)) err
 		return err
 	}
 	h.rec = &next
-	h.announce()
+	h.changed.Announce()
 	return nil
 }
 
@@ -134,19 +135,13 @@ func (h *holder) commitLocked(safety statefile.Safety, change func(*record)) err
 func (h *holder) note(change func(*record)) bool {
 	h.mu.Lock()
 	change(h.rec)
-	h.announce()
+	h.changed.Announce()
 	err := h.w.store.save(h.rec, statefile.Atomic)
 	h.mu.Unlock()
 	if err != nil {
 		h.w.opts.Logger.Warn("progress not stored", "run", h.run.id, "error", h.masked(err))
 	}
 	return err == nil
-}
-
-// announce wakes those who wait on h.changed. The caller holds h.mu.
-func (h *holder) announce() {
-	close(h.changed)
-	h.changed = make(chan struct{})
 }
 
 func (h *holder) warn(what string, err error) {

@@ -74,7 +74,7 @@ func (h *holder) send(ctx context.Context, id, text string) (Delivery, error) {
 	}
 	for {
 		h.mu.Lock()
-		l, changed := *h.rec.letter(id), h.changed
+		l, changed := *h.rec.letter(id), h.changed.Next()
 		next, _ := h.rec.nextLetter()
 		free := next.ID == id && h.conv.Status().State == screen.Ready
 		h.mu.Unlock()

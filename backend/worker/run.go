@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
 )
@@ -59,22 +60,13 @@ func (w *Worker) begin(given context.Context, id string, j job, lock *statefile.
 		if err != nil {
 			r.result, _ = failed(id, err)
 		}
-		if isRefusal(err) && !isClosed(r.started) {
+		if isRefusal(err) && !await.Closed(r.started) {
 			r.refusal = err
 		}
 		// In JSON the event's own Question hides the result's.
 		r.emit(Event{Type: EventResult, Result: new(r.result), Question: r.result.Question})
 	})
 	return r
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
 
 // whyEnded returns the end of ctx as a cancel, a timeout or a detach, or nil. Any other
@@ -124,7 +116,7 @@ func (r *Run) Wait(ctx context.Context) (Result, error) {
 	select {
 	case <-r.done:
 	case <-ctx.Done():
-		if !isClosed(r.done) && r.given.Err() == nil {
+		if !await.Closed(r.done) && r.given.Err() == nil {
 			return failed(r.id, fmt.Errorf("%w: stopped waiting: %w", ErrDetach, whyEnded(ctx)))
 		}
 		<-r.done

@@ -94,7 +94,7 @@ func (h *holder) attend(ctx context.Context) (*report.Report, error) {
 // facts returns the facts now, and a channel that closes when the record changes.
 func (h *holder) facts() (facts, <-chan struct{}) {
 	h.mu.Lock()
-	f, changed := facts{prompt: h.rec.Delivery, sendErr: h.sendErr}, h.changed
+	f, changed := facts{prompt: h.rec.Delivery, sendErr: h.sendErr}, h.changed.Next()
 	for _, l := range h.rec.Letters {
 		if l.ID == reminderID {
 			f.reminder = l.Delivery

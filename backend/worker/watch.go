@@ -8,6 +8,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/report"
 )
 
@@ -20,12 +21,7 @@ type watch struct {
 	stopDelivering context.CancelFunc
 }
 
-func (w watch) tell() {
-	select {
-	case w.news <- struct{}{}:
-	default:
-	}
-}
+func (w watch) tell() { await.Nudge(w.news) }
 
 // await waits for a reason to look again, and returns any reason to stop.
 func (w watch) await(ctx context.Context, changed <-chan struct{}, until time.Time) error {
