@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -124,10 +123,7 @@ func (b *Backend) Preflight(ctx context.Context) error {
 
 // Reap ends every process that carries marker.
 func (b *Backend) Reap(ctx context.Context, marker string) error {
-	if err := launch.CheckMarker(marker); err != nil {
-		return err
-	}
-	return b.processes.End(ctx, proctree.Tree{Marker: marker}, b.opts.Grace)
+	return b.processes.Reap(ctx, marker, b.opts.Grace)
 }
 
 // Close releases every handle. The panes and the server live on.

@@ -37,11 +37,10 @@ func (c client) caller(ctx context.Context, id string) (paneInfo, error) {
 	if id != "" {
 		return c.named(ctx, id)
 	}
-	family, err := proctree.Ancestors(os.Getpid())
+	family, err := proctree.Lineage()
 	if err != nil {
 		return paneInfo{}, err
 	}
-	family = append(family, os.Getpid())
 	panes, err := c.panes(ctx)
 	if err != nil && !errors.Is(err, errNoServer) {
 		return paneInfo{}, err

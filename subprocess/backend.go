@@ -151,11 +151,7 @@ func (b *Backend) List(ctx context.Context) ([]backend.Ref, error) {
 
 // Reap ends every process that carries marker, whoever started it. On macOS it finds none.
 func (b *Backend) Reap(ctx context.Context, marker string) error {
-	err := launch.CheckMarker(marker)
-	if err == nil {
-		err = b.scanner.End(ctx, proctree.Tree{Marker: marker}, b.opts.Grace)
-	}
-	if err != nil {
+	if err := b.scanner.Reap(ctx, marker, b.opts.Grace); err != nil {
 		return fmt.Errorf("reap: %w", err)
 	}
 	return nil

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -55,7 +53,7 @@ func New(opts Options) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{opts: opts, lineage: lineage, connecting: await.NewTurn(), locking: await.NewTurn(), handles: map[*pane]bool{}}
+	b := &Backend{opts: opts, lineage: proctree.Lineage, connecting: await.NewTurn(), locking: await.NewTurn(), handles: map[*pane]bool{}}
 	b.life, b.stop = context.WithCancelCause(context.Background())
 	return b, nil
 }
@@ -107,10 +105,7 @@ func (b *Backend) ref(t tag) backend.Ref {
 
 // Reap ends every process that carries marker. It does not need tmux.
 func (b *Backend) Reap(ctx context.Context, marker string) error {
-	if err := launch.CheckMarker(marker); err != nil {
-		return err
-	}
-	return b.processes.End(ctx, proctree.Tree{Marker: marker}, proctree.Grace)
+	return b.processes.Reap(ctx, marker, proctree.Grace)
 }
 
 // Close releases every handle and leaves the server. The panes live on.
@@ -146,9 +141,4 @@ func (b *Backend) bounded(ctx context.Context, limit time.Duration) (context.Con
 		expire()
 		cancel(nil)
 	}
-}
-
-func lineage() ([]int, error) {
-	ancestors, err := proctree.Ancestors(os.Getpid())
-	return append(ancestors, os.Getpid()), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/layout"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -23,7 +24,7 @@ var tmuxVariable = regexp.MustCompile(`(?s)^(.+),(\d+),-?\d+$`)
 // EnclosingSocket returns the socket of the server in whose pane this process runs,
 // for [Options.Socket]. $TMUX is believed only if the server that it names is among
 // our ancestors, as daemons pass on a stale one. It does not run tmux.
-func EnclosingSocket() (string, error) { return enclosingSocket(lineage) }
+func EnclosingSocket() (string, error) { return enclosingSocket(proctree.Lineage) }
 
 func enclosingSocket(lineage func() ([]int, error)) (string, error) {
 	parts := tmuxVariable.FindStringSubmatch(os.Getenv("TMUX"))

@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/panekit/panekit/internal/launch"
 )
 
 // Grace is the usual time that processes get to end by themselves.
@@ -55,6 +57,14 @@ func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error
 	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), killBound)
 	defer cancel()
 	return h.kill(killing)
+}
+
+// Reap is a backend's Reap: it checks marker, and ends every process that carries it.
+func (s *Scanner) Reap(ctx context.Context, marker string, grace time.Duration) error {
+	if err := launch.CheckMarker(marker); err != nil {
+		return err
+	}
+	return s.End(ctx, Tree{Marker: marker}, grace)
 }
 
 func (t Tree) root() (Process, bool) {

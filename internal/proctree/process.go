@@ -56,6 +56,12 @@ func Ancestors(pid int) ([]int, error) {
 	return line, nil
 }
 
+// Lineage returns the ids of this process's ancestors, and its own.
+func Lineage() ([]int, error) {
+	ancestors, err := Ancestors(os.Getpid())
+	return append(ancestors, os.Getpid()), err
+}
+
 // Running reports whether p has yet to exit. With an error, that is unknown.
 func (p Process) Running() (bool, error) {
 	e, err := inspect(p.PID)
