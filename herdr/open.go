@@ -86,7 +86,8 @@ func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spe
 		// herdr's sidebar takes the agent's kind from this if the process's name does not give it.
 		cmd = cmd.WithDefaults("HERDR_AGENT=" + spec.Kind)
 	}
-	r := record{Name: spec.Name, Label: plain(cmp.Or(spec.Label, spec.Name)), Marker: cmd.Marker, Launch: rand.Text(), Caller: caller.Terminal}
+	// herdr keeps control characters in labels.
+	r := record{Name: spec.Name, Label: layout.Plain(cmp.Or(spec.Label, spec.Name)), Marker: cmd.Marker, Launch: rand.Text(), Caller: caller.Terminal}
 	if err := statefile.MkdirAll(s.path()); err != nil {
 		return nil, place{}, err
 	}
@@ -101,7 +102,7 @@ func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spe
 		return nil, place{}, errors.Join(err, s.clear())
 	}
 
-	root := params{"type": "pane", "cwd": cmd.Dir, "command": r.Argv, "label": plain(spec.Label)}
+	root := params{"type": "pane", "cwd": cmd.Dir, "command": r.Argv, "label": layout.Plain(spec.Label)}
 	var id string
 	if caller.ID != "" {
 		id, err = b.startBeside(ctx, c, s.store, caller, r.Label, root)
@@ -179,6 +180,3 @@ func (b *Backend) awaitProgram(ctx context.Context, l *launcher.Launcher) (proct
 	}
 	return program, err
 }
-
-// plain makes one line of a label: herdr keeps control characters in them.
-func plain(label string) string { return layout.Label("{task}", layout.Fields{Task: label}) }

@@ -95,7 +95,7 @@ func (s store) lockServer(ctx context.Context) (unlock func(), err error) {
 // tidy removes the server's lock file if a killed holder left it.
 func (s store) tidy() {
 	if held, err := statefile.TryLock(s.serverLockPath()); err == nil {
-		release(held, s.serverLockPath())
+		held.Discard()
 	}
 }
 
@@ -141,11 +141,5 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("wait for another user of herdr's panes: %w", err)
 	}
-	return func() { release(held, path) }, nil
-}
-
-// release cannot usefully fail: a file that stays is taken by the next holder.
-func release(held *statefile.Lock, path string) {
-	_ = os.Remove(path)
-	_ = held.Unlock()
+	return held.Discard, nil
 }

@@ -94,7 +94,7 @@ func (o *opening) planBeside(ctx context.Context) error {
 	if o.place.Split == layout.Tab {
 		return nil
 	}
-	o.place.window, o.tag.Caller, o.tag.Label = caller.window, id, oneLine(o.spec.Label)
+	o.place.window, o.tag.Caller, o.tag.Label = caller.window, id, layout.Plain(o.spec.Label)
 	return nil
 }
 

@@ -32,8 +32,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 		return nil, err
 	}
 	return func() {
-		_ = os.Remove(s.lockFile())
-		_ = held.Unlock()
+		held.Discard()
 		b.locking.Give()
 	}, nil
 }

@@ -161,7 +161,7 @@ func (o *opening) create(ctx context.Context) (*pane, error) {
 func (o *opening) script(argv []string, link bool) *control.Script {
 	target := "=" + o.session + ":"
 	cols, rows := strconv.Itoa(o.cmd.Size.Cols), strconv.Itoa(o.cmd.Size.Rows)
-	window := cmp.Or(oneLine(o.spec.Label), "panekit")
+	window := cmp.Or(layout.Plain(o.spec.Label), "panekit")
 	script := new(control.Script).
 		Add(append([]string{
 			"new-session", "-d", "-E", "-s", o.session, "-n", control.Literal(window), "-c", "/", "-x", cols, "-y", rows,
@@ -181,8 +181,6 @@ func (o *opening) script(argv []string, link bool) *control.Script {
 	// This also fixes the size, whoever attaches.
 	return script.Add("resize-window", "-t", target, "-x", cols, "-y", rows)
 }
-
-func oneLine(label string) string { return layout.Label("{task}", layout.Fields{Task: label}) }
 
 // created runs at the answer's place in the stream, so that no output passes f by.
 func (o *opening) created(f *feed, blocks []control.Block, err error) error {

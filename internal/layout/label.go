@@ -62,6 +62,9 @@ func Label(template string, f Fields) string {
 	return shorten(line, maxLabel-1)
 }
 
+// Plain is [Label] for text that is no template.
+func Plain(text string) string { return Label("{task}", Fields{Task: text}) }
+
 func firstLine(text string) string {
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = oneLine(line); line != "" {

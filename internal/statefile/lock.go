@@ -64,6 +64,13 @@ func WaitLock(ctx context.Context, path string) (*Lock, error) {
 	return nil, fmt.Errorf("wait for the lock %s: %w", path, ctx.Err())
 }
 
+// Discard removes the lock's file and releases the lock. Call it once. It cannot
+// usefully fail: a file that stays is taken by the next holder.
+func (l *Lock) Discard() {
+	_ = os.Remove(l.file.Path())
+	_ = l.Unlock()
+}
+
 // Unlock releases the lock. It is idempotent. The holder may remove the lock's
 // file, or its directory, as its last act before Unlock.
 func (l *Lock) Unlock() error { return l.file.Unlock() }
