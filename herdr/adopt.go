@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/proctree"
 )
 
 // paneID leaves out the forms that herdr takes for a position in a list.
@@ -79,9 +80,8 @@ func (at place) foreground(ctx context.Context) (processInfo, error) {
 // atShell reports whether a shell that reads commands leads the foreground.
 // One that runs a script is a program like any other.
 func (p processInfo) atShell() bool {
-	shells := []string{"sh", "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "pwsh", "tcsh", "xonsh", "yash", "zsh"}
 	for _, process := range p.Foreground {
-		if process.PID == p.Group && slices.Contains(shells, strings.TrimPrefix(process.Name, "-")) {
+		if process.PID == p.Group && proctree.IsShell(process.Name) {
 			return !namesScript(process.Argv)
 		}
 	}

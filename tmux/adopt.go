@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/panekit/panekit/backend"
@@ -47,32 +46,17 @@ type occupant struct {
 	guarded bool
 }
 
-// A sighting is what the system says of one process.
-type sighting struct {
-	name string
-	// foreground is the group that has the process's terminal.
-	foreground  int
-	ignoresStop bool
-	hasChildren bool
-}
-
-// prompts reports whether the process is an interactive shell: only then does a shell ignore Ctrl-Z.
-func (s sighting) prompts() bool {
-	shells := strings.Fields("ash bash csh dash elvish fish ksh mksh nu oksh pwsh sh tcsh xonsh yash zsh")
-	return s.ignoresStop && slices.Contains(shells, strings.TrimPrefix(s.name, "-"))
-}
-
 // inFront returns the leader of the foreground group. One that has exited gives a zero sighting.
-func (o *occupant) inFront() (pid int, front sighting, err error) {
-	first, err := sight(o.first)
-	if err != nil || first.foreground <= 0 || first.foreground == o.first {
+func (o *occupant) inFront() (pid int, front proctree.Sighting, err error) {
+	first, err := proctree.Sight(o.first)
+	if err != nil || first.Foreground <= 0 || first.Foreground == o.first {
 		return o.first, first, err
 	}
-	front, err = sight(first.foreground)
+	front, err = proctree.Sight(first.Foreground)
 	if errors.Is(err, os.ErrProcessDone) {
-		return o.first, sighting{hasChildren: true}, nil
+		return o.first, proctree.Sighting{HasChildren: true}, nil
 	}
-	return first.foreground, front, err
+	return first.Foreground, front, err
 }
 
 func (o *occupant) look() error {
@@ -82,7 +66,7 @@ func (o *occupant) look() error {
 	}
 	// A first process with no child may be a shell that has yet to prompt.
 	// One with a child may be "agent; exec bash".
-	o.guarded = !front.prompts() && (pid != o.first || front.hasChildren)
+	o.guarded = !front.Prompts() && (pid != o.first || front.HasChildren)
 	o.leader, err = proctree.Identify(pid)
 	return err
 }
@@ -120,7 +104,7 @@ func (o *occupant) hasTerminal() error {
 		return nil
 	}
 	_, front, err := o.inFront()
-	if err == nil && front.prompts() {
+	if err == nil && front.Prompts() {
 		return errShellInFront
 	}
 	return err

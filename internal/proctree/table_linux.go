@@ -15,16 +15,18 @@ import (
 
 // Fields of /proc/PID/stat, numbered as in proc(5).
 const (
-	statState     = 3
-	statParent    = 4
-	statGroup     = 5
-	statSession   = 6
-	statThreads   = 20
-	statStart     = 22
-	statMemory    = 23
-	statCodeStart = 26
-	statEnvStart  = 50
-	statEnvEnd    = 51
+	statState      = 3
+	statParent     = 4
+	statGroup      = 5
+	statSession    = 6
+	statForeground = 8
+	statThreads    = 20
+	statStart      = 22
+	statMemory     = 23
+	statCodeStart  = 26
+	statIgnored    = 33
+	statEnvStart   = 50
+	statEnvEnd     = 51
 )
 
 // stat holds those fields from statState on.

@@ -1,4 +1,4 @@
-package tmux
+package proctree
 
 import (
 	"os"
@@ -6,19 +6,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func sight(pid int) (sighting, error) {
+func sight(pid int) (Sighting, error) {
 	rows, err := unix.SysctlKinfoProcSlice("kern.proc.pid", pid)
 	if err != nil {
-		return sighting{}, err
+		return Sighting{}, err
 	}
 	if len(rows) == 0 {
-		return sighting{}, os.ErrProcessDone
+		return Sighting{}, os.ErrProcessDone
 	}
 	group, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", pid)
-	return sighting{
+	return Sighting{
 		name:        unix.ByteSliceToString(rows[0].Proc.P_comm[:]),
-		foreground:  int(rows[0].Eproc.Tpgid),
+		Foreground:  int(rows[0].Eproc.Tpgid),
 		ignoresStop: rows[0].Proc.P_sigignore&(1<<(unix.SIGTSTP-1)) != 0,
-		hasChildren: len(group) > 1,
+		HasChildren: len(group) > 1,
 	}, err
 }
