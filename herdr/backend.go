@@ -15,8 +15,7 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
-// Name is this backend's name in a [backend.Address].
-const Name = "herdr"
+const backendName = "herdr"
 
 // Options configure a [Backend]. The zero value uses the server that the herdr
 // command would use.
@@ -98,7 +97,7 @@ func New(opts Options) (*Backend, error) {
 
 // Address gives the Owner and Socket with which [New] sees the same panes.
 func (b *Backend) Address() backend.Address {
-	return backend.Address{Backend: Name, Owner: b.opts.Owner, Socket: b.opts.Socket}
+	return backend.Address{Backend: backendName, Owner: b.opts.Owner, Socket: b.opts.Socket}
 }
 
 // Preflight checks the herdr program, the runtime directory and, if one runs, the server.

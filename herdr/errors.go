@@ -20,19 +20,16 @@ var (
 // A Code is herdr's name for a failure. It has more than those listed here.
 type Code string
 
-// The codes that this package's requests can meet.
+// The codes that this package acts on.
 const (
-	PaneNotFound         Code = "pane_not_found"
-	TabNotFound          Code = "tab_not_found"
-	WorkspaceNotFound    Code = "workspace_not_found"
-	LayoutNotFound       Code = "layout_not_found"
-	ServerUnavailable    Code = "server_unavailable"
-	InvalidRequest       Code = "invalid_request"
-	UnknownMethod        Code = "unknown_method"
-	InvalidKey           Code = "invalid_key"
-	SendFailed           Code = "pane_send_failed"
-	LayoutApplyFailed    Code = "layout_apply_failed"
-	ConfirmationRequired Code = "confirmation_required"
+	PaneNotFound      Code = "pane_not_found"
+	TabNotFound       Code = "tab_not_found"
+	WorkspaceNotFound Code = "workspace_not_found"
+	LayoutNotFound    Code = "layout_not_found"
+	ServerUnavailable Code = "server_unavailable"
+	InvalidRequest    Code = "invalid_request"
+	UnknownMethod     Code = "unknown_method"
+	SendFailed        Code = "pane_send_failed"
 )
 
 // An Error is herdr's refusal of a request. By its Code alone it matches

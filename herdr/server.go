@@ -124,7 +124,7 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 func (b *Backend) spawnServer(ctx context.Context, binary string, stderr *os.File) (pid int, err error) {
 	// The server's environment becomes that of a person's shells, so it loses the
 	// marks of our own agent and pane, as a program's does.
-	clean, err := launch.Resolve(backend.Spec{Name: Name, Argv: []string{binary}, Dir: "/"})
+	clean, err := launch.Resolve(backend.Spec{Name: backendName, Argv: []string{binary}, Dir: "/"})
 	if err != nil {
 		return 0, err
 	}

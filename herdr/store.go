@@ -66,7 +66,7 @@ func (b *Backend) store() (store, error) {
 		return store{}, err
 	}
 	s := store{
-		dir:    filepath.Join(root, Name),
+		dir:    filepath.Join(root, backendName),
 		prefix: statefile.Key(b.opts.Owner+"\x00"+b.opts.Socket) + ".",
 		server: statefile.Key(b.opts.Socket),
 	}

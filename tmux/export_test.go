@@ -29,3 +29,6 @@ func (b *Backend) Stalled() bool {
 	defer b.mu.Unlock()
 	return b.hub != nil && b.hub.conn.Stalled()
 }
+
+// DefaultPatience undoes the longer one that the tests give their backends.
+const DefaultPatience = defaultPatience

@@ -17,8 +17,8 @@ import (
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
-// DefaultPatience outlasts the stalls of a busy machine.
-const DefaultPatience = 15 * time.Second
+// defaultPatience outlasts the stalls of a busy machine.
+const defaultPatience = 15 * time.Second
 
 const maxOwner = 1024
 
@@ -39,7 +39,7 @@ type Options struct {
 
 	// Patience is how long the server may be out of reach before its panes are
 	// given up with [backend.ErrLost]. Liveness is unknown after a fifth of it.
-	// Zero means [DefaultPatience].
+	// Zero means 15 s.
 	Patience time.Duration
 
 	// Linger is how long a pane whose program has exited keeps its last screen and
@@ -73,7 +73,7 @@ func (o Options) withDefaults() (_ Options, err error) {
 		}
 	}
 	o.Binary = cmp.Or(o.Binary, "tmux")
-	o.Patience = cmp.Or(o.Patience, DefaultPatience)
+	o.Patience = cmp.Or(o.Patience, defaultPatience)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o, nil
 }

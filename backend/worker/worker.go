@@ -84,7 +84,7 @@ func newWorker(b backend.Backend, opts Options) (*Worker, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.Label = cmp.Or(opts.Label, "{agent}: {objective}")
 	opts.MaxPrompt = cmp.Or(opts.MaxPrompt, 1<<20)
-	opts.MaxReport = cmp.Or(opts.MaxReport, 16<<20)
+	opts.MaxReport = cmp.Or(opts.MaxReport, report.DefaultMaxBytes)
 	opts.StartTimeout = cmp.Or(opts.StartTimeout, 2*time.Minute)
 	opts.FinishTimeout = cmp.Or(opts.FinishTimeout, 15*time.Second)
 	sealer, err := report.NewSealer(report.Options{StateDir: root, MaxBytes: int64(opts.MaxReport)})

@@ -39,7 +39,7 @@ func connect(at backend.Address) (backend.Backend, error) {
 	switch at.Backend {
 	case "tmux":
 		return tmux.New(tmux.Options{Owner: at.Owner, Socket: at.Socket, Binary: os.Getenv(binaryVar), Patience: patience})
-	case herdr.Name:
+	case "herdr":
 		return herdr.New(herdr.Options{Owner: at.Owner, Socket: at.Socket, Binary: os.Getenv(binaryVar), Timeout: patience, LostAfter: patience})
 	}
 	return subprocess.New(subprocess.Options{})
@@ -57,7 +57,7 @@ type host struct {
 func herdrHost(t *testing.T) (host, *fakeherdr.Herdr) {
 	h := fakeherdr.Start(t, fakeherdr.Options{Version: fakeherdr.V08})
 	return host{
-		backend: herdr.Name, socket: h.Socket, binary: h.Binary,
+		backend: "herdr", socket: h.Socket, binary: h.Binary,
 		panes: func(trial *trial) (left []string) {
 			for _, pane := range h.Panes() {
 				if pane.Cwd == trial.Dir {

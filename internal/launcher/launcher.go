@@ -29,8 +29,8 @@ import (
 	"github.com/panekit/panekit/internal/statefile"
 )
 
-// DefaultLinger is long enough for an owner that restarts next day to find the last screen.
-const DefaultLinger = 24 * time.Hour
+// defaultLinger is long enough for an owner that restarts next day to find the last screen.
+const defaultLinger = 24 * time.Hour
 
 // The files of one launch. launcher.sh names some of them too.
 const (
@@ -57,7 +57,7 @@ type Options struct {
 	// program takes from its pane unless the command sets them.
 	PaneVars []string
 	// Linger bounds how long the pane outlives the program, rounded up to a
-	// second. Zero means [DefaultLinger].
+	// second. Zero means a day.
 	Linger time.Duration
 	// AnnounceAsPath makes the announcement of the exit an OSC 7, whose text tmux
 	// keeps as #{pane_path}. See [Launcher.Announced].

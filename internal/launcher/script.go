@@ -33,7 +33,7 @@ func quote(text string) string {
 // launcherScript is the pane's first process. It never holds the program's
 // environment, and so is never taken for one of its strays.
 func (l *Launcher) launcherScript(opts Options) []byte {
-	linger := int(math.Ceil(cmp.Or(opts.Linger, DefaultLinger).Seconds()))
+	linger := int(math.Ceil(cmp.Or(opts.Linger, defaultLinger).Seconds()))
 	return fmt.Appendf(nil, "%sdir=%s shell=%s announce=%s linger=%d\n%s",
 		preamble, quote(l.dir), quote(l.record.Shell), quote(l.announcePrefix()), linger, launcherBody)
 }

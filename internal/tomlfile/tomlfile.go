@@ -9,14 +9,14 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// MaxBytes is the size of the largest file that Decode accepts.
-const MaxBytes = 1 << 20
+// maxBytes is the size of the largest file that Decode accepts.
+const maxBytes = 1 << 20
 
 // Decode decodes data over v and returns its keys in file order. A key that v has
 // no field for is an error if mine returns true for its first part, in lower case.
 func Decode(name string, data []byte, v any, mine func(table string) bool) ([]toml.Key, error) {
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s: larger than the limit of %d bytes", name, MaxBytes)
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s: larger than the limit of %d bytes", name, maxBytes)
 	}
 	// TOML keeps the CRs of a multi-line string, where they would change a pattern.
 	meta, err := toml.Decode(strings.ReplaceAll(string(data), "\r\n", "\n"), v)
