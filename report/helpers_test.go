@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/report"
 )
 
@@ -28,11 +29,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	t.Cleanup(cancel)
-	return ctx
-}
+var bounded = awaittest.Context
 
 const (
 	testID    = "task"

@@ -11,6 +11,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/backendtest"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/subprocess"
 )
@@ -129,7 +130,7 @@ func TestTreeDiesWithItsKilledOwner(t *testing.T) {
 
 			ok(t, cmd.Process.Kill())
 			_ = cmd.Wait()
-			treetest.Eventually(t, "the tree and its guard have gone", func() bool { return treetest.Running(tree...) == nil })
+			awaittest.Eventually(t, "the tree and its guard have gone", func() bool { return treetest.Running(tree...) == nil })
 			if treetest.Running(stranger...) == nil {
 				t.Error("another owner's program was ended")
 			}

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/subprocess"
@@ -93,7 +94,7 @@ func TestBackendOutlivesItsKilledGuard(t *testing.T) {
 	for _, child := range childrenOf(t, os.Getpid()) {
 		if child.PID != info.PID {
 			ok(t, syscall.Kill(child.PID, syscall.SIGKILL))
-			treetest.Eventually(t, "it has died", func() bool { return treetest.Running(child) == nil })
+			awaittest.Eventually(t, "it has died", func() bool { return treetest.Running(child) == nil })
 		}
 	}
 	await(t, open(t, b, "second", sh("echo second")), "second")

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/panekit/panekit/backend/status"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -28,11 +29,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	t.Cleanup(cancel)
-	return ctx
-}
+var bounded = awaittest.Context
 
 // A rig is a bridge, and a directory in which scripts play the agent.
 type rig struct {

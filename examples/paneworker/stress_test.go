@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend/backendtest"
-	"github.com/panekit/panekit/internal/proctree/treetest"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 )
 
@@ -33,11 +33,11 @@ func (s *site) checkOnce(t *testing.T, n int) {
 	if started, total := len(journal.Of(backendtest.Started)), len(prompts); started != n || total != n || len(slices.Compact(prompts)) != n {
 		t.Errorf("%d tasks had %d agents and %d prompts", n, started, total)
 	}
-	treetest.Eventually(t, "the agents end", func() bool { return alive(journal) == 0 })
+	awaittest.Eventually(t, "the agents end", func() bool { return alive(journal) == 0 })
 	if _, err := os.Stat(filepath.Join(s.work, ".panekit")); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the reports' folder is left: %v", err)
 	}
-	treetest.Eventually(t, "the private servers and their clients end", func() bool { return len(s.processes(t, "/tmux-")) == 0 })
+	awaittest.Eventually(t, "the private servers and their clients end", func() bool { return len(s.processes(t, "/tmux-")) == 0 })
 }
 
 // processes returns the command lines that name a path in the runtime directory which starts so.
@@ -69,7 +69,7 @@ func TestStressBatch(t *testing.T) {
 			began := time.Now()
 			must(t, cmd.Start())
 			defer func() { _ = cmd.Process.Kill() }()
-			treetest.Eventually(t, "all the first tasks are at work", func() bool { return len(s.journal(t).Of(backendtest.Prompted)) >= parallel })
+			awaittest.Eventually(t, "all the first tasks are at work", func() bool { return len(s.journal(t).Of(backendtest.Prompted)) >= parallel })
 			if n := alive(s.journal(t)); n != parallel {
 				t.Errorf("%d agents at once, want %d", n, parallel)
 			}
@@ -132,12 +132,12 @@ func TestStressManyOwnersOnTmux(t *testing.T) {
 				kill(i)
 				start(i)
 			}
-			treetest.Eventually(t, "every agent has its prompt", count(backendtest.Prompted))
+			awaittest.Eventually(t, "every agent has its prompt", count(backendtest.Prompted))
 			for i := 1; i < n; i += 3 {
 				kill(i)
 			}
 			s.write(t, "gate", "")
-			treetest.Eventually(t, "every agent writes its report, owner or not", count(backendtest.Reported))
+			awaittest.Eventually(t, "every agent writes its report, owner or not", count(backendtest.Reported))
 			for i := 1; i < n; i += 3 {
 				start(i)
 			}
@@ -152,7 +152,7 @@ func TestStressManyOwnersOnTmux(t *testing.T) {
 				if now := shared.PID(t); now != pid {
 					t.Errorf("the server was %d, and is now %d", pid, now)
 				}
-				treetest.Eventually(t, "only the person's pane is left, and no client", func() bool {
+				awaittest.Eventually(t, "only the person's pane is left, and no client", func() bool {
 					return shared.Run(t, "list-clients") == "" && shared.Run(t, "list-panes", "-a", "-F", "#{pane_id}") == "%0"
 				})
 			}

@@ -1,7 +1,6 @@
 package launcher_test
 
 import (
-	"context"
 	"encoding/gob"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/launcher"
 )
@@ -45,11 +45,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	t.Cleanup(cancel)
-	return ctx
-}
+var bounded = awaittest.Context
 
 func eventually(t testing.TB, what func() string, done func() bool) {
 	t.Helper()

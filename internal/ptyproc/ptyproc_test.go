@@ -14,9 +14,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
-	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/internal/ptyproc"
 )
 
@@ -62,7 +62,7 @@ func start(t *testing.T, script, ready string) *program {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = proctree.End(t.Context(), p.Tree(), 0) })
-	treetest.Eventually(t, "it prints "+ready, func() bool { return strings.Contains(p.output(), ready) })
+	awaittest.Eventually(t, "it prints "+ready, func() bool { return strings.Contains(p.output(), ready) })
 	return p
 }
 

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -58,7 +58,7 @@ func (g Garden) Await(names ...string) []proctree.Process {
 	var processes []proctree.Process
 	for _, name := range names {
 		var text []byte
-		Eventually(g.t, name+" registers", func() bool {
+		awaittest.Eventually(g.t, name+" registers", func() bool {
 			text, _ = os.ReadFile(filepath.Join(g.Dir, name))
 			return strings.HasSuffix(string(text), "\n")
 		})
@@ -86,14 +86,4 @@ func Running(processes ...proctree.Process) []proctree.Process {
 		}
 	}
 	return running
-}
-
-// Eventually fails the test unless done comes true within a minute.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

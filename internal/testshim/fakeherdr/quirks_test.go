@@ -8,10 +8,10 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/fakeherdr"
 )
 
@@ -31,14 +31,7 @@ func equal(t *testing.T, what string, got, want any) {
 	}
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never saw that %s", what)
-		}
-	}
-}
+var eventually = awaittest.Eventually
 
 func shows(t *testing.T, h *fakeherdr.Herdr, pane, text string) {
 	t.Helper()
