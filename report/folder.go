@@ -1,11 +1,13 @@
 package report
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -97,6 +99,22 @@ func (f folder) make() (err error) {
 		return fmt.Errorf("%w: cannot make the report's folder: %w; the directory must be writable, and its %s a folder or absent", ErrInvalid, err, sharedName)
 	}
 	return nil
+}
+
+// leave writes a finished report as an agent would, unless there is a file already.
+func (f folder) leave(body []byte, end string) error {
+	if !bytes.HasSuffix(body, []byte("\n")) {
+		end = "\n" + end
+	}
+	return f.within(false, func(dir int) error {
+		fd, err := openAt(dir, reportFile, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+		if err != nil {
+			return err
+		}
+		file := os.NewFile(uintptr(fd), f.report())
+		_, err = file.Write(slices.Concat(body, []byte(end+"\n")))
+		return errors.Join(err, file.Close())
+	})
 }
 
 // hide keeps the folder out of git status.

@@ -130,12 +130,18 @@ func (s *Slot) SealUnfinished(ctx context.Context, state FileState, by SealedBy)
 
 // SealBytes seals a headless run's output, [ByStdout]. It is taken as it is, less
 // the end line if it ends with that. A blank one fails with [ErrNoReport].
+//
+// If the state directory cannot take it, it is left at [Slot.Path] with the end line
+// on a line of its own, for a later [Slot.Seal].
 func (s *Slot) SealBytes(output []byte) (Report, error) {
 	found, body := classify(output, true, s.end)
 	if found == blank || found == endLineOnly {
 		return s.failed(fmt.Errorf("%w: the output is blank", ErrNoReport))
 	}
 	rep, err := s.seal(context.Background(), output[:body], ByStdout)
+	if err != nil && int64(body) <= s.maxBytes && !errors.Is(err, ErrNoSlot) && !s.store.isSealed() {
+		err = errors.Join(err, s.folder.leave(output[:body], s.end))
+	}
 	rep.Body = bytes.Clone(rep.Body)
 	return rep, err
 }

@@ -167,6 +167,20 @@ func TestStopEndsTheAgentEvenIfItsReportCannotBeStored(t *testing.T) {
 	r.wantSealed(r.run(task), 1)
 }
 
+func TestHeadlessAnswerOutlastsAFaultOfTheStateDirectory(t *testing.T) {
+	r := newRig(t)
+	task := r.task(r.busy())
+	task.Headless = true
+	run := r.start(task)
+	mend := r.obstruct(filepath.Join(r.glob(r.opts.StateDir, "reports/*")[0], "report.md"))
+	r.open("go")
+	r.wantFailure(r.wait(run), worker.Errored, worker.ErrState)
+	mend()
+	r.wantSealed(r.run(task), 1)
+	r.wantAgents(1)
+	r.wantNothingLeft()
+}
+
 func TestStopEndsTheAgentEvenIfThatCannotBeRecorded(t *testing.T) {
 	r := newRig(t)
 	run := r.working(r.task(r.busy()))

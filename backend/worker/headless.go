@@ -65,7 +65,6 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 		end.cause = fmt.Errorf("%w: the answer is larger than the limit of %d bytes", report.ErrNoReport, job.MaxResult)
 	default:
 		end.report, err = h.sealed(h.slot.SealBytes(out.Stdout))
-		// Unlike a file, this answer cannot wait for the state directory to be mended.
 		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
 	}
 	return h.finish(ctx, end)
