@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/ptyproc"
 )
 
 // writeChunk fits a request even if JSON spells every byte with six.
@@ -21,7 +22,20 @@ func (p *pane) Paste(ctx context.Context, text string) error {
 	if err := backend.CheckText(text); err != nil || text == "" {
 		return p.send(ctx, nil, err)
 	}
-	return p.send(ctx, []input{{paste: text}}, nil)
+	return p.send(ctx, []input{{paste: text}}, p.checkLineMode(text))
+}
+
+// checkLineMode refuses a line that the terminal would cut. One that we cannot open is no reason to refuse.
+func (p *pane) checkLineMode(text string) error {
+	leader, _ := p.program.pids()
+	path, err := terminalPath(leader)
+	if err == nil && !p.finished() {
+		err = ptyproc.CheckLineMode(path, []byte(text))
+	}
+	if errors.Is(err, ptyproc.ErrLineTooLong) {
+		return err
+	}
+	return nil
 }
 
 func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {

@@ -43,3 +43,11 @@ func TestInputPastOneRequest(t *testing.T) {
 	r.ok(pane.Write(r.ctx, []byte(raw)))
 	r.receives(pane, longest+raw)
 }
+
+func TestALineThatLineModeWouldCutIsRefused(t *testing.T) {
+	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
+	pane := r.open("job", echo)
+	r.is("a long line", pane.Paste(r.ctx, strings.Repeat("x", 5000)+"\n"), backend.ErrNotSent)
+	r.ok(pane.Paste(r.ctx, "short\n"))
+	r.shows(pane, "got short")
+}
