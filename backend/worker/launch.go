@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -70,7 +69,7 @@ func (h *holder) newRecord(deadline time.Time) *record {
 			// The name is public and the marker is not, so they share nothing.
 			Ref: backend.Ref{Address: h.w.backend.Address(), Name: statefile.Key(t.ID) + "-" + NewID()},
 		},
-		Marker: rand.Text(), Passed: slices.Sorted(maps.Keys(t.Env)), Secrecy: h.secrecy(), Resumed: t.Resume != "", terms: h.terms(),
+		Marker: rand.Text(), Passed: t.passed(), Secrecy: h.secrecy(), Resumed: t.Resume != "", terms: h.terms(),
 	}
 	if deadline.IsZero() && t.Timeout > 0 {
 		rec.Deadline = rec.Started.Add(t.Timeout)

@@ -98,7 +98,7 @@ type record struct {
 	// Asked counts the questions that are over.
 	Asked int `json:"asked,omitempty"`
 
-	// Passed names the variables of Task.Env.
+	// Passed names the variables of Task.Env that are not empty.
 	Passed  []string `json:"passed,omitempty"`
 	Secrecy secrecy  `json:"secrecy,omitempty"`
 	// Resumed says that Session was a conversation before this attempt.

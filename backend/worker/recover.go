@@ -151,8 +151,10 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 		}
 		opts.Profile = &stored.Profile
 		opts.Launch = agent.Launch{Dir: h.rec.Dir, Permission: h.rec.Permission, Trust: h.rec.Trust, Env: map[string]string{}}
-		for _, name := range h.rec.Passed {
-			opts.Launch.Env[name] = ""
+		for _, name := range opts.Profile.KeyVariables {
+			if slices.Contains(h.rec.Passed, name) {
+				opts.Launch.Env[name] = "passed" // the policy asks only whether it has a value
+			}
 		}
 	}
 	opts.Launch.Secrets = slices.Concat(opts.Launch.Secrets, h.learnt)

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -145,6 +146,10 @@ func (t *Task) launch() agent.Launch {
 		Command: t.Command, Args: t.Args, Dir: t.Dir, Env: t.Env, Secrets: t.Secrets,
 		Permission: t.Permission, Trust: t.Trust, Model: t.Model, Effort: t.Effort, Resume: t.Resume, Headless: t.Headless,
 	}
+}
+
+func (t *Task) passed() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Env)), func(name string) bool { return t.Env[name] == "" })
 }
 
 func (t *Task) command() []string {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,8 +61,11 @@ func (s *taskSpec) explain(file string) (explanation, error) {
 	// Nothing is launched, so any command will do, and a variable need only be named.
 	l := agent.Launch{Command: []string{"agent"}, Dir: s.Dir, Permission: s.permission(), Trust: s.Trust, Env: map[string]string{}}
 	for _, entry := range s.Env {
-		name, _, _ := strings.Cut(entry, "=")
-		l.Env[name] = ""
+		name, value, set := strings.Cut(entry, "=")
+		if !set {
+			value = cmp.Or(os.Getenv(name), "named")
+		}
+		l.Env[name] = value
 	}
 	if err := profile.Check(l); err != nil {
 		return explanation{}, err

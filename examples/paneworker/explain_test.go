@@ -64,3 +64,15 @@ func TestExplainGivesEachLabelledScreenItsStateAndKeys(t *testing.T) {
 		t.Errorf("only %d screens were checked, and %d got keys", checked, pressed)
 	}
 }
+
+func TestExplainAcceptsOnlyAKeyThatIsPassed(t *testing.T) {
+	t.Parallel()
+	for entry, want := range map[string]string{"ANTHROPIC_API_KEY=k": "Up Enter", "ANTHROPIC_API_KEY": "Up Enter", "ANTHROPIC_API_KEY=": "", "OTHER=k": ""} {
+		spec := taskSpec{Agent: "claude", Env: []string{entry}}
+		e, err := spec.explain("../../backend/agent/testdata/screens/claude/api-key.txt")
+		must(t, err)
+		if got := strings.Join(e.Keys, " "); got != want {
+			t.Errorf("--env %s gives the keys %q, want %q", entry, got, want)
+		}
+	}
+}
