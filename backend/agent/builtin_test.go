@@ -120,6 +120,7 @@ func TestStartupFilesStopALaunchThatWouldNotAsk(t *testing.T) {
 		{agent.Claude(), ".mcp.json", true, true},
 		{agent.Claude(), ".mcp.json", false, false},
 		{agent.Gemini(), ".gemini/settings.json", true, true},
+		{agent.Gemini(), ".env", true, true},
 		{agent.OpenCode(), ".opencode/plugins/a.js", false, true},
 		{agent.OpenCode(), "README.md", false, false},
 	} {
