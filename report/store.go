@@ -180,7 +180,7 @@ func (s store) load() (Report, error) {
 		return Report{}, err
 	}
 	path := s.path(reportFile)
-	tampered := fmt.Errorf("%w: %s is missing or no longer has the digest %s; restore it or run the task again", ErrTampered, path, sealed.Digest)
+	tampered := fmt.Errorf("%w: %s is missing or no longer has the digest %s; restore it, or run the task under a new id", ErrTampered, path, sealed.Digest)
 	file, stat, err := openFile(unix.AT_FDCWD, path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNotPlain) {
 		return Report{}, tampered

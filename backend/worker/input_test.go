@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -165,6 +166,23 @@ func TestOperatorStoresNoSecretThatItWasNotGiven(t *testing.T) {
 			r.wantNoSecret(res)
 		})
 	}
+}
+
+func TestOperatorWithholdsNewWordsThatItCannotMask(t *testing.T) {
+	r := newRig(t)
+	task := r.task(script{Default: steps{r.gate("go"), permission(apiKey), {Fail: "bad key " + apiKey}}})
+	task.Secrets = []string{apiKey}
+	r.working(task).Detach()
+	r.open("go")
+	run, err := r.operator().Follow(r.ctx, "job")
+	r.ok(err)
+	blocked := r.await(run, worker.EventBlocked, 1)
+	r.wantNoSecret(blocked)
+	r.equal("the options", blocked.Question.Options, []string{"1", "2"})
+	r.ok(run.Answer(r.ctx, blocked.Question.ID, "1"))
+	res := r.wait(run)
+	r.equal("the outcome", res.Outcome, worker.AgentFailed)
+	r.wantNoSecret(res, slices.Collect(run.Events(r.ctx)))
 }
 
 func TestAgentGetsTheCallersEnvironmentLessItsMarkers(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/secret"
 )
 
@@ -40,9 +42,33 @@ func (h *holder) secrecy() secrecy {
 	return noSecrets
 }
 
-// knowsSecrets is false for an operator who would miss some, and so must not store the screen.
+// knowsSecrets is false for an operator who would miss some, and so must not store or tell what the agent shows.
 func (h *holder) knowsSecrets() bool {
 	return h.task != nil || h.rec.Secrecy == noSecrets || h.rec.Secrecy == inEnvironment && len(h.learnt) > 0
+}
+
+const withheld = "(withheld, as it may hold a secret that only the task knows; see the screen)"
+
+// tellable returns s without the agent's words, if we could not mask them. Options go by their numbers then.
+func (h *holder) tellable(s agent.Status) agent.Status {
+	if h.knowsSecrets() {
+		return s
+	}
+	if s.Message != "" {
+		s.Message, s.Reset = withheld, ""
+	}
+	h.mu.Lock()
+	stored := h.rec.Question
+	h.mu.Unlock()
+	if q := s.Question; q != nil && stored != nil && stored.ID == q.ID {
+		s.Question = stored
+	} else if q != nil {
+		s.Question = &agent.Question{ID: q.ID, Number: q.Number, Kind: q.Kind, Text: withheld}
+		for i := range q.Options {
+			s.Question.Options = append(s.Question.Options, strconv.Itoa(i+1))
+		}
+	}
+	return s
 }
 
 func (h *holder) masked(err error) *Error {

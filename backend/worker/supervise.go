@@ -32,7 +32,7 @@ func (h *holder) supervise(ctx context.Context, opts agent.Options, how EventTyp
 
 	var end ending
 	end.report, end.cause = h.attend(ctx)
-	end.last = h.conv.Status()
+	end.last = h.tellable(h.conv.Status())
 	_ = h.conv.Close()
 	if errors.Is(end.cause, ErrDetach) || errors.Is(end.cause, ErrState) {
 		return Result{}, end.cause
@@ -46,7 +46,7 @@ func (h *holder) decide(q agent.Question, decision agent.Decision) agent.Decisio
 		decision = h.w.opts.Policy(q, decision)
 	}
 	if decision.Proceed || decision.Option != "" {
-		h.run.emit(Event{Type: EventDialog, Question: &q})
+		h.run.emit(Event{Type: EventDialog, Question: h.tellable(agent.Status{Question: &q}).Question})
 	}
 	return decision
 }
@@ -110,7 +110,7 @@ func (h *holder) facts() (facts, <-chan struct{}) {
 		f.sendErr = map[Delivery]error{Refused: backend.ErrNotSent, Uncertain: agent.ErrUncertain}[f.prompt]
 	}
 	// In this order, a delivery comes with the status that follows it, and an exit with the file that it left.
-	f.status = h.conv.Status()
+	f.status = h.tellable(h.conv.Status())
 	f.file = h.slot.State()
 	return f, changed
 }

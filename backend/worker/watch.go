@@ -50,6 +50,7 @@ func (h *holder) followStatus(ctx context.Context, tell func()) error {
 			s = h.conv.Status()
 		}
 		tell()
+		s = h.tellable(s)
 		h.publish(last, s)
 		if last = s; err == nil {
 			continue
@@ -65,7 +66,7 @@ func (h *holder) followStatus(ctx context.Context, tell func()) error {
 }
 
 func (h *holder) publish(last, s agent.Status) {
-	asked := s.Question != last.Question
+	asked := questionID(s) != questionID(last)
 	// An operator who is told of a question must find it in the receipt. The first status is no news to one.
 	if s.Seq > 1 && (s.State != last.State || asked || s.Session != last.Session) {
 		h.note(func(r *record) {
@@ -82,6 +83,13 @@ func (h *holder) publish(last, s agent.Status) {
 	if asked && s.Question != nil {
 		h.run.emit(Event{Type: EventBlocked, Question: s.Question})
 	}
+}
+
+func questionID(s agent.Status) string {
+	if s.Question == nil {
+		return ""
+	}
+	return s.Question.ID
 }
 
 func (h *holder) followFile(ctx context.Context, tell func()) (err error) {
