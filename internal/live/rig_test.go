@@ -190,7 +190,8 @@ func (r *rig) sealed(run *worker.Run, body string) worker.Result {
 	for e := range run.Events(r.ctx) {
 		if e.Type == worker.EventSent {
 			unprompted--
-		} else if e.Type == worker.EventState {
+		}
+		if e.Type == worker.EventState {
 			if state == screen.Ready && e.State == screen.Working {
 				unprompted++
 			}
