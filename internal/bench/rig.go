@@ -172,9 +172,13 @@ func (r *rig) backend(name string) (b backend.Backend) {
 		ctx := context.WithoutCancel(r.ctx)
 		var all errgroup.Group
 		for _, ref := range must(b.List(ctx)) {
-			if pane, err := b.Attach(ctx, ref); err == nil {
-				all.Go(func() error { return pane.Destroy(ctx) })
-			}
+			pane, err := b.Attach(ctx, ref)
+			all.Go(func() error {
+				if err != nil {
+					return err
+				}
+				return pane.Destroy(ctx)
+			})
 		}
 		check(all.Wait())
 	})
