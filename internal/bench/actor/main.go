@@ -30,7 +30,8 @@ func main() {
 	began, printed := time.Now(), 0
 	for tick := time.Tick(frame); err == nil; <-tick {
 		box := sample.InputBox(fmt.Sprint("esc to interrupt · printed ", printed))
-		due := int((time.Since(began)+frame).Seconds()*rate) - printed
+		// What a stall has cost is not made up in one flood: the count shows it.
+		due := min(int((time.Since(began)+frame).Seconds()*rate)-printed, int(2*frame.Seconds()*rate))
 		output := eraseBox + sample.Lines("  "+sample.ColouredLog, due-len(box)) + box
 		printed += len(output)
 		_, err = os.Stdout.WriteString(output)
