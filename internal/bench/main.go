@@ -10,8 +10,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -95,10 +95,13 @@ func (t table) print(ctx context.Context, out io.Writer, pattern string, quick b
 		fmt.Fprintf(out, "%s\n\n", r.machine())
 		r.line(t.columns...)
 		r.line(slices.Repeat([]string{"---"}, len(t.columns))...)
+		var failures []error
 		for _, row := range rows {
 			if err := attempt(func() { r.scope(row.measure) }); err != nil {
-				failf("%s: %w", row.name, cmp.Or(context.Cause(ctx), err))
+				failures = append(failures, fmt.Errorf("%s: %w", row.name, err))
 			}
+			check(context.Cause(ctx))
 		}
+		check(errors.Join(failures...))
 	})
 }
