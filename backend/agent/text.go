@@ -31,14 +31,19 @@ func clockless(text string) string {
 	return clock.ReplaceAllString(text, "")
 }
 
-var number = regexp.MustCompile(`\d+`)
-
 // timeless makes all numbers alike, so that no counter counts as movement.
 func timeless(text string) string {
-	if !strings.ContainsAny(text, "0123456789") {
-		return text
+	out, inNumber := make([]byte, 0, len(text)), false
+	for _, b := range []byte(text) {
+		digit := '0' <= b && b <= '9'
+		if !digit {
+			out = append(out, b)
+		} else if !inNumber {
+			out = append(out, '#')
+		}
+		inNumber = digit
 	}
-	return number.ReplaceAllLiteralString(text, "#")
+	return string(out)
 }
 
 func letters(text string) string {

@@ -147,12 +147,14 @@ func (t *tracker) notePicture() {
 	var picture strings.Builder
 	for _, row := range t.snap.Lines {
 		if plain := timeless(row); plain != row {
-			if !t.begun {
-				t.furniture[squash(plain)] = true
+			if plain = squash(plain); !t.begun {
+				t.furniture[plain] = true
 			}
-			if row = clockless(row); t.furniture[squash(plain)] {
-				row = plain
+			if t.furniture[plain] {
+				picture.WriteString(plain)
+				continue
 			}
+			row = clockless(row)
 		}
 		picture.WriteString(squash(row))
 	}
