@@ -60,6 +60,7 @@ type Backend struct {
 	log       *slog.Logger
 	processes proctree.Scanner
 	survey    singleflight.Group
+	sweeping  sync.Once
 
 	life  context.Context
 	end   context.CancelFunc

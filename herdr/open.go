@@ -46,6 +46,7 @@ func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at p
 	if err != nil {
 		return nil, at, false, err
 	}
+	b.sweeping.Do(func() { launcher.Sweep(s.dir, "*/*") })
 	slot := s.slot(spec.Name)
 	unlock, err := slot.lock(ctx)
 	if err != nil {
@@ -95,6 +96,7 @@ func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spe
 		"HERDR_ENV", socketVar, sessionVar, binaryVar, "HERDR_WORKSPACE_ID", "HERDR_TAB_ID", paneVar,
 	}})
 	if err == nil {
+		defer l.Release()
 		r.Argv = l.Argv()
 		err = s.save(r)
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -80,6 +82,8 @@ func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context
 		if err := s.findBinary(ctx, b.opts.Binary); err != nil {
 			return err
 		}
+		// Another owner's server may never be visited again.
+		launcher.Sweep(filepath.Dir(s.files), "tmux-*/*")
 		b.found = s
 	}
 	return call(ctx, b.found)

@@ -211,6 +211,7 @@ func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 // awaitStart waits until the launcher has taken the environment off the disk.
 // If it fails, the pane is destroyed.
 func (o *opening) awaitStart(ctx context.Context, p *pane) error {
+	defer p.f.launch.Release()
 	waiting, cancel := o.b.bounded(ctx, o.b.opts.Patience)
 	defer cancel()
 	defer context.AfterFunc(p.f.life, cancel)()

@@ -5,6 +5,7 @@
 //	l, err := launcher.Prepare(dir, cmd, launcher.Options{PaneVars: []string{"TMUX", "TMUX_PANE"}})
 //	// Have the multiplexer run l.Argv() in a new pane.
 //	pid, err := l.WaitPID(ctx)
+//	l.Release()
 //	exit, err := l.WaitExit(ctx) // or feed the pane's output to l.Scanner()
 //	err = l.Remove()
 //
@@ -66,16 +67,19 @@ type Options struct {
 	Shell string
 }
 
-// A Launcher is one launch's files. It holds nothing open, and is safe for
-// concurrent use, by several processes too.
+// A Launcher is one launch's files. It is safe for concurrent use, by several
+// processes too.
 type Launcher struct {
 	dir    string
 	record record
+	// claim is Prepare's lock on the command, and nil after Open.
+	claim *statefile.Lock
 }
 
 // Prepare writes a launch into the private directory dir, replacing any earlier
 // one. The command's environment is on disk from now until the launcher starts,
-// so call [Launcher.Remove] if the pane cannot be opened.
+// so call [Launcher.Remove] if the pane cannot be opened, and
+// [Launcher.Release] once it has started.
 func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
 	if len(cmd.Argv) == 0 || !filepath.IsAbs(cmd.Path) || !filepath.IsAbs(cmd.Dir) || opts.Linger < 0 {
 		return nil, fmt.Errorf("%w: a launch needs a resolved command and a linger that is not negative", backend.ErrInvalid)
@@ -84,7 +88,7 @@ func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{dir, record{Token: rand.Text(), Shell: cmp.Or(opts.Shell, "/bin/sh"), AsPath: opts.AnnounceAsPath}}
+	l := &Launcher{dir: dir, record: record{Token: rand.Text(), Shell: cmp.Or(opts.Shell, "/bin/sh"), AsPath: opts.AnnounceAsPath}}
 	command, err := l.commandScript(cmd, opts)
 	if err != nil {
 		return nil, err
@@ -100,7 +104,7 @@ func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
 		statefile.MakeBell(l.path(exitBell)),
 		statefile.Write(l.path(launcherFile), l.launcherScript(opts), statefile.Atomic),
 		statefile.WriteJSON(l.path(recordFile), recordVersion, l.record, statefile.Atomic),
-		statefile.Write(l.path(commandFile), command, statefile.Atomic),
+		l.writeCommand(command),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("prepare the launcher: %w", errors.Join(err, l.Remove()))
@@ -126,7 +130,10 @@ func Open(dir string) (*Launcher, error) {
 func (l *Launcher) Argv() []string { return []string{l.record.Shell, l.path(launcherFile)} }
 
 // Remove is [Remove] of l's directory.
-func (l *Launcher) Remove() error { return Remove(l.dir) }
+func (l *Launcher) Remove() error {
+	defer l.Release()
+	return Remove(l.dir)
+}
 
 // Remove deletes the launch in dir, whole or half made, and dir if that empties
 // it. Those who wait on it fail with [fs.ErrNotExist]. It is idempotent.
