@@ -228,3 +228,10 @@ func TestAPatternMatchesALongRegionAsItDoesAShortOne(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleOutsideTheScreenTableIsRefused(t *testing.T) {
+	_, err := screen.ParseRules("mine.toml", []byte("[rule.busy]\nstate = 'working'\nfooter = 'esc'\n"), nil)
+	if !errors.Is(err, screen.ErrRules) || !strings.Contains(err.Error(), "screen.rule.busy") {
+		t.Errorf("got %v", err)
+	}
+}

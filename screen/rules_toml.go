@@ -42,6 +42,10 @@ func ParseRules(name string, data []byte, base *ScreenRules) (*ScreenRules, erro
 	}
 	var added []Rule
 	for _, key := range keys {
+		if strings.EqualFold(key[0], "rule") {
+			// Other tables are somebody else's, but passing over this one would lose rules in silence.
+			return nil, fmt.Errorf("%w: %s: %s is outside the screen table; write screen.%[3]s", ErrRules, name, key)
+		}
 		if strings.EqualFold(key.String(), "screen.rule") && file.Screen.Rule == nil {
 			// The decoder passes over another type where a map is due.
 			return nil, fmt.Errorf("%w: %s: %s must be a table of named rules", ErrRules, name, key)
