@@ -85,7 +85,7 @@ type multiplexer struct {
 }
 
 func (r *rig) inTmux(script string) multiplexer {
-	dir, err := os.MkdirTemp("", "tmux") //nolint:usetesting // TempDir can be too long for a socket.
+	dir, err := os.MkdirTemp("", "tmux") // TempDir can be too long for a socket.
 	r.must(err)
 	tmux := func(args ...string) ([]byte, error) {
 		return exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", dir + "/socket"}, args...)...).CombinedOutput()
