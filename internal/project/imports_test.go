@@ -62,7 +62,7 @@ func TestPackagesImportOnlyEarlierLayers(t *testing.T) {
 			case !ours:
 			case strings.HasPrefix(pkg, "examples/") && internal(dep):
 				t.Errorf("%s imports %s, which is not public", pkg, dep)
-			case layerOf(t, dep) > layer, layerOf(t, dep) == layer && !(internal(pkg) && internal(dep)):
+			case layerOf(t, dep) > layer, layerOf(t, dep) == layer && (!internal(pkg) || !internal(dep)):
 				t.Errorf("%s imports %s, which does not come before it", pkg, dep)
 			}
 		}
