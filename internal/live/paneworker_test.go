@@ -56,7 +56,8 @@ func TestPaneworkerSealsAReportFromInsideAMultiplexer(t *testing.T) {
 // callerScript runs paneworker, leaves what came of it in the directory files, and stays.
 func (r *rig) callerScript(files string, beside bool) (path string) {
 	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	script := fmt.Sprintf("cd %s\nexport LANG=C.UTF-8 PANEKIT_STATE_DIR=\"$PWD/state\"\n", quote(files))
+	// The private herdr's XDG directories would hide the mock's settings from OpenCode.
+	script := fmt.Sprintf("cd %s\nunset XDG_CONFIG_HOME XDG_STATE_HOME\nexport LANG=C.UTF-8 PANEKIT_STATE_DIR=\"$PWD/state\"\n", quote(files))
 	run := fmt.Sprintf("paneworker run --agent %s --dir %s --beside=%t --timeout 2m", r.agent, quote(r.dir), beside)
 	for name, value := range r.env {
 		script += fmt.Sprintf("export %s=%s\n", name, quote(value))
