@@ -51,15 +51,15 @@ const withheld = "(withheld, as it may hold a secret that only the task knows; s
 
 // tellable returns s without the agent's words, if we could not mask them. Options go by their numbers then.
 func (h *holder) tellable(s agent.Status) agent.Status {
-	if h.knowsSecrets() {
+	h.mu.Lock()
+	known, stored := h.knowsSecrets(), h.rec.Question
+	h.mu.Unlock()
+	if known {
 		return s
 	}
 	if s.Message != "" {
 		s.Message, s.Reset = withheld, ""
 	}
-	h.mu.Lock()
-	stored := h.rec.Question
-	h.mu.Unlock()
 	if q := s.Question; q != nil && stored != nil && stored.ID == q.ID {
 		s.Question = stored
 	} else if q != nil {
