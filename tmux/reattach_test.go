@@ -167,8 +167,12 @@ func TestPaneTextCannotEndAnAnswer(t *testing.T) {
 		clients := controlClients(t, server)
 
 		// A block is named by the time and a counter, and both can be guessed.
-		said := server.Run(t, "-C", "display-message", "-p", "x")
-		guard := regexp.MustCompile(`%begin (\d+) (\d+)`).FindStringSubmatch(said)
+		// A control client with no input may leave before it has printed anything.
+		var guard []string
+		eventually(t, "a block is printed", func() bool {
+			guard = regexp.MustCompile(`%begin (\d+) (\d+)`).FindStringSubmatch(server.Run(t, "-C", "display-message", "-p", "x"))
+			return guard != nil
+		})
 		now, next := must(strconv.Atoi(guard[1]))(t), must(strconv.Atoi(guard[2]))(t)
 		var text strings.Builder
 		for i := range 990 {
