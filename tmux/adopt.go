@@ -91,23 +91,40 @@ func (o *occupant) quit() error {
 	if err != nil {
 		return err
 	}
-	if !running || o.leader.PID == o.first && errors.Is(o.hasTerminal(), errShellInFront) {
+	if !running || o.becameShell() {
 		return errQuit
 	}
 	return nil
 }
 
-var errShellInFront = errors.New("a shell has the terminal and would run the input; bring the adopted program back with fg")
+// becameShell reports whether a wrapper has ended in a shell, which may be running a job by now.
+func (o *occupant) becameShell() bool {
+	if !o.guarded || o.leader.PID != o.first {
+		return false
+	}
+	first, _ := proctree.Sight(o.first)
+	return first.Prompts() || errors.Is(o.hasTerminal(), errShellInFront)
+}
+
+var (
+	errShellInFront = errors.New("a shell has the terminal and would run the input; bring the adopted program back with fg")
+	errOtherInFront = errors.New("another program has the terminal and would get the input; bring the adopted program back with fg")
+)
 
 func (o *occupant) hasTerminal() error {
 	if !o.guarded {
 		return nil
 	}
-	_, front, err := o.inFront()
-	if err == nil && front.Prompts() {
+	pid, front, err := o.inFront()
+	switch {
+	case err != nil:
+		return err
+	case front.Prompts():
 		return errShellInFront
+	case pid != o.leader.PID:
+		return errOtherInFront
 	}
-	return err
+	return nil
 }
 
 // awaitOccupant returns why the occupant is over. No event says that a wrapper has

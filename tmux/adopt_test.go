@@ -88,6 +88,29 @@ func TestShellGetsNothingWhileTheProgramIsSuspended(t *testing.T) {
 	})
 }
 
+func TestJobThatTookTheAdoptedProgramsPlaceGetsNothing(t *testing.T) {
+	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, server := shared(t, tm)
+		suspended := underShell(t, b, server)
+		check(t, suspended.Keys(bound(t), "C-z"))
+		prompts(t, suspended, 2)
+
+		id := server.Pane(t, sh(agent+"; export PS1='"+prompt+"' ENV=; exec sh -i")...)
+		awaitText(t, server, id, "ready")
+		quit := must(b.Adopt(bound(t), id))(t)
+		check(t, quit.Keys(bound(t), "C-d"))
+		prompts(t, quit, 1)
+
+		for _, pane := range []backend.Pane{suspended, quit} {
+			server.Run(t, "send-keys", "-t", pane.Ref().Pane, `sh -c 'echo oth""er; exec cat'`, "Enter")
+			shows(t, pane, "other")
+			is(t, pane.Paste(bound(t), "for the agent\n"), backend.ErrNotSent)
+		}
+		equal(t, "the suspended one's liveness", suspended.Liveness(bound(t)).State, backend.Alive)
+		equal(t, "the other's liveness", quit.Liveness(bound(t)).State, backend.Dead)
+	})
+}
+
 func TestShellThatFollowsAWrappedProgramGetsNothing(t *testing.T) {
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, server := shared(t, tm)
