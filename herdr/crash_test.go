@@ -15,6 +15,8 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/herdr"
+	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/testshim/fakeherdr"
 )
@@ -154,6 +156,18 @@ func TestWorkspaceMadeAfterItsOwnerDiedIsClosedByList(t *testing.T) {
 	}
 	r.ok(errOf(r.b.List(r.ctx)))
 	r.leftNothing()
+}
+
+func TestEnvironmentThatADeadOwnerLeftIsDeletedByAnother(t *testing.T) {
+	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
+	dir := filepath.Join(r.runtime, "herdr", "owner.job", "launch")
+	// An owner's death ends its claim in the same way.
+	must(launcher.Prepare(dir, must(launch.Resolve(r.spec("job", echo)))(r), launcher.Options{}))(r).Release()
+	command := filepath.Join(dir, "command.sh")
+	must(os.Stat(command))(r)
+
+	r.ok(r.open("other", echo).Destroy(r.ctx))
+	r.is("the dead owner's command", errOf(os.Stat(command)), os.ErrNotExist)
 }
 
 func TestCorruptRecordFailsOnlyItsOwnName(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/tmux"
 )
@@ -44,6 +45,18 @@ func TestOnlyOpenStartsAServer(t *testing.T) {
 			check(t, open(t, b, "job", sh("cat")).Destroy(bound(t)))
 		}
 	})
+}
+
+func TestEnvironmentThatADeadOwnerLeftIsDeletedByAnother(t *testing.T) {
+	tm := tmuxtest.Fake(t)
+	dir := filepath.Join(must(newBackend(t, tm, tmux.Options{}).FilesPath())(t), "launch")
+	t.Cleanup(func() { _ = os.RemoveAll(filepath.Dir(dir)) })
+	cmd := must(launch.Resolve(backend.Spec{Name: "job", Argv: sh("cat")}))(t)
+	// An owner's death ends its claim in the same way.
+	must(launcher.Prepare(dir, cmd, launcher.Options{}))(t).Release()
+
+	must(newBackend(t, tm, tmux.Options{}).List(bound(t)))(t)
+	is(t, errOf(os.Stat(filepath.Join(dir, "command.sh"))), os.ErrNotExist)
 }
 
 func TestServerEndsWithItsLastPaneAndLeavesNoFile(t *testing.T) {
