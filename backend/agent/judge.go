@@ -204,8 +204,8 @@ func (t *tracker) byClaim() (Status, bool) {
 		return t.stood(c.at, t.timing.Frame)
 	}
 	switch {
-	case c.state == screen.Blocked && c.message == "" && t.verdict.State == screen.Working:
-		// Codex holds a dialog back for a second after any typing.
+	case c.state == screen.Blocked && t.knowsReady && t.verdict.State == screen.Working:
+		// Claude and Codex hold a dialog back for a while after any typing, and only it has the options.
 	case c.state == screen.Blocked && explained():
 		if c.kind == "" {
 			c.kind = screen.KindQuestion

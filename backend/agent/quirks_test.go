@@ -113,35 +113,43 @@ func TestGeminiIsNeitherBlockedNorReadyUntilItHasStarted(t *testing.T) {
 	})
 }
 
-func TestABlockThatCodexReportsEarlyWaitsForItsDialog(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := backendtest.NewMemory(backendtest.MemoryOptions{Programs: map[string]backendtest.Program{
-			"codex": func(ctx context.Context, p *backendtest.Process) backend.Exit {
-				for _, file := range []string{"codex/working.txt", "codex/permission-shell.txt"} {
-					fmt.Fprint(p, "\x1b[2J\x1b[H"+strings.ReplaceAll(loadSnapshot(t, file, "").Text(), "\n", "\r\n"))
-					fmt.Fprint(p, "\x1b]7501;state=blocked:app=codex:kind=permission\x1b\\")
-					time.Sleep(time.Second)
-				}
-				<-ctx.Done()
-				return 0
-			},
-		}})
-		defer b.Close()
-		pane, err := b.Open(t.Context(), backend.Spec{Name: "late", Argv: []string{"codex"}, Size: screen.Size{Cols: 120, Rows: 40}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		conv := agent.New(pane, agent.Options{Profile: agent.Codex()})
-		defer conv.Close()
-		var s agent.Status
-		for err == nil && s.State != screen.Blocked {
-			s, err = conv.Changed(t.Context(), s.Seq)
-		}
-		if err != nil || len(s.Question.Options) != 3 {
-			t.Errorf("question %+v, %v", s.Question, err)
-		}
-		time.Sleep(time.Second)
-	})
+func TestABlockThatIsReportedEarlyWaitsForItsDialog(t *testing.T) {
+	for name, c := range map[string]struct {
+		profile        *agent.Profile
+		dialog, report string
+	}{
+		"codex":  {agent.Codex(), "permission-shell.txt", "kind=permission"},
+		"claude": {agent.Claude(), "question.txt", "kind=question:msg=V2hpY2g/"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b := backendtest.NewMemory(backendtest.MemoryOptions{Programs: map[string]backendtest.Program{
+				name: func(ctx context.Context, p *backendtest.Process) backend.Exit {
+					for _, file := range []string{"working.txt", c.dialog} {
+						fmt.Fprint(p, "\x1b[2J\x1b[H"+strings.ReplaceAll(loadSnapshot(t, name+"/"+file, "").Text(), "\n", "\r\n"))
+						fmt.Fprint(p, "\x1b]7501;state=blocked:"+c.report+"\x1b\\")
+						time.Sleep(time.Second)
+					}
+					<-ctx.Done()
+					return 0
+				},
+			}})
+			defer b.Close()
+			pane, err := b.Open(t.Context(), backend.Spec{Name: "late", Argv: []string{name}, Size: screen.Size{Cols: 120, Rows: 40}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			conv := agent.New(pane, agent.Options{Profile: c.profile})
+			defer conv.Close()
+			var s agent.Status
+			for err == nil && s.State != screen.Blocked {
+				s, err = conv.Changed(t.Context(), s.Seq)
+			}
+			if err != nil || len(s.Question.Options) != 3 {
+				t.Errorf("%s: question %+v, %v", name, s.Question, err)
+			}
+			time.Sleep(2 * time.Second)
+		})
+	}
 }
 
 func TestOnlyOurOwnInterruptedPromptIsClearedFromTheBox(t *testing.T) {
