@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/screen"
@@ -133,7 +134,14 @@ func (c *Conversation) choose(ctx context.Context, id string, index int) error {
 			return errors.New("the selection does not come to rest on that option")
 		case len(keys) == 1:
 			// A key that we gave up on may only be late, and would move the selection under our Enter.
-			if lost == 0 || errors.Is(c.await(ctx, c.timing.Doubt, moved), errBound) {
+			// And a deaf agent is so again after each redraw of its menu.
+			var rest time.Duration
+			if lost > 0 {
+				rest = c.timing.Doubt
+			} else if steps > 0 {
+				rest = c.timing.Deaf
+			}
+			if rest == 0 || errors.Is(c.await(ctx, rest, moved), errBound) {
 				// An agent that is still starting can put its selection back.
 				if err := c.confirm(ctx, id, index, keys[0]); !errors.Is(err, errUnfit) {
 					return err

@@ -152,6 +152,41 @@ func TestABlockThatIsReportedEarlyWaitsForItsDialog(t *testing.T) {
 	}
 }
 
+func TestEnterWaitsForADeafAgentAfterEachMove(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := backendtest.NewMemory(backendtest.MemoryOptions{Programs: map[string]backendtest.Program{
+			"gemini": func(_ context.Context, p *backendtest.Process) backend.Exit {
+				menu := "● 1. Short\r\n  2. Long"
+				for buf := make([]byte, 16); ; menu = "  1. Short\r\n● 2. Long" {
+					fmt.Fprint(p, "\x1b[2J\x1b[HWhich?\r\n"+menu)
+					drawn := time.Now()
+					n, err := p.Read(buf)
+					if err != nil || string(buf[:n]) == "\r" && time.Since(drawn) > 100*time.Millisecond {
+						return 7
+					}
+				}
+			},
+		}})
+		defer b.Close()
+		pane, err := b.Open(t.Context(), backend.Spec{Name: "deaf", Argv: []string{"gemini"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		conv := agent.New(pane, agent.Options{Profile: agent.Gemini()})
+		defer conv.Close()
+		var s agent.Status
+		for err == nil && s.State != screen.Blocked {
+			s, err = conv.Changed(t.Context(), s.Seq)
+		}
+		if err == nil {
+			err = conv.Answer(t.Context(), s.Question.ID, "Long")
+		}
+		if s = conv.Status(); s.Exit != 7 {
+			t.Errorf("the agent did not take its Enter: %+v, %v", s, err)
+		}
+	})
+}
+
 func TestOnlyOurOwnInterruptedPromptIsClearedFromTheBox(t *testing.T) {
 	for extra, want := range map[string]error{"": nil, " and a person's words": agent.ErrBlocked} {
 		synctest.Test(t, func(t *testing.T) {

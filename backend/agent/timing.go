@@ -11,7 +11,7 @@ type Timing struct {
 	// Frame is how long a failure or a start-up dialog must stand before it is
 	// believed, so that half a redraw is not. The default is 30 ms.
 	Frame time.Duration `toml:"frame"`
-	// Deaf is how long the agent drops or undoes keys in a dialog that it has just shown. The default is none.
+	// Deaf is how long the agent drops or undoes keys in a dialog that it has just shown or redrawn. The default is none.
 	Deaf time.Duration `toml:"deaf"`
 	// Warmup is for an agent that draws its input box before it has finished starting. Its
 	// first ready screen must stand this long: for React while nothing is above the
