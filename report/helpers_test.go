@@ -22,13 +22,6 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var bounded = awaittest.Context
 
 const (
@@ -48,21 +41,21 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, ctx: bounded(t), dir: must(filepath.EvalSymlinks(t.TempDir())), state: t.TempDir()}
+	r := &rig{t: t, ctx: bounded(t), dir: awaittest.Must(filepath.EvalSymlinks(t.TempDir())), state: t.TempDir()}
 	r.restart()
 	return r
 }
 
 // restart is a new process's view of the same slot.
 func (r *rig) restart() {
-	sealer := must(report.NewSealer(report.Options{StateDir: r.state, MaxBytes: testLimit, Recheck: never}))
-	r.t.Cleanup(func() { must(0, sealer.Close()) })
-	r.sealer, r.Slot = sealer, must(sealer.Prepare(testID, r.dir))
+	sealer := awaittest.Must(report.NewSealer(report.Options{StateDir: r.state, MaxBytes: testLimit, Recheck: never}))
+	r.t.Cleanup(func() { awaittest.Must(0, sealer.Close()) })
+	r.sealer, r.Slot = sealer, awaittest.Must(sealer.Prepare(testID, r.dir))
 }
 
 func (r *rig) folder() string { return filepath.Dir(r.Path()) }
 
-func (r *rig) write(text string) { must(0, os.WriteFile(r.Path(), []byte(text), 0o644)) }
+func (r *rig) write(text string) { awaittest.Must(0, os.WriteFile(r.Path(), []byte(text), 0o644)) }
 
 func (r *rig) finish(body string) { r.write(body + r.EndLine() + "\n") }
 
@@ -103,7 +96,7 @@ func wantErr(t testing.TB, wants ...error) func(any, error) {
 
 func wantEmpty(t testing.TB, dir string) {
 	t.Helper()
-	if left := must(os.ReadDir(dir)); len(left) > 0 {
+	if left := awaittest.Must(os.ReadDir(dir)); len(left) > 0 {
 		t.Errorf("%s still holds %v", dir, left)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/report"
 )
 
@@ -23,7 +24,7 @@ func TestSameIDIsTheSameSlotAndOtherIDsAreNot(t *testing.T) {
 	r := newRig(t)
 	first := r.Env()
 	link := filepath.Join(t.TempDir(), "link")
-	must(0, os.Symlink(r.dir, link))
+	awaittest.Must(0, os.Symlink(r.dir, link))
 	r.dir = link
 	r.restart()
 	if diff := cmp.Diff(first, r.Env()); diff != "" {
@@ -31,7 +32,7 @@ func TestSameIDIsTheSameSlotAndOtherIDsAreNot(t *testing.T) {
 	}
 	seen := map[string]bool{r.Path(): true}
 	for _, id := range []string{"Task", "task.", "../task", "\xff", "\xfe", strings.Repeat("task", 1000)} {
-		path := must(r.sealer.Prepare(id, r.dir)).Path()
+		path := awaittest.Must(r.sealer.Prepare(id, r.dir)).Path()
 		if seen[path] {
 			t.Errorf("%q shares %s", id, path)
 		}
@@ -45,7 +46,7 @@ func TestDirectoryWhoseNameIsNotUTF8KeepsItsSlot(t *testing.T) {
 	if os.Mkdir(dir, 0o700) != nil {
 		t.Skip("this file system refuses such names")
 	}
-	if want, got := must(r.sealer.Prepare("x", dir)).Path(), must(r.sealer.Lookup("x")).Path(); got != want {
+	if want, got := awaittest.Must(r.sealer.Prepare("x", dir)).Path(), awaittest.Must(r.sealer.Lookup("x")).Path(); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -53,7 +54,7 @@ func TestDirectoryWhoseNameIsNotUTF8KeepsItsSlot(t *testing.T) {
 func TestPrepareRefusesBadInput(t *testing.T) {
 	r := newRig(t)
 	linked, target := t.TempDir(), t.TempDir()
-	must(0, os.Symlink(target, linked+"/.panekit"))
+	awaittest.Must(0, os.Symlink(target, linked+"/.panekit"))
 	r.write("")
 	for id, dir := range map[string]string{"": r.dir, "missing": r.dir + "/no", "file": r.Path(), "linked": linked, testID: t.TempDir()} {
 		wantErr(t, report.ErrInvalid)(r.sealer.Prepare(id, dir))
@@ -66,20 +67,20 @@ func TestPrepareRefusesBadInput(t *testing.T) {
 func TestStateIsMadeLateKeptPrivateAndRemovedWhole(t *testing.T) {
 	r := newRig(t)
 	r.state += "/new"
-	must(report.NewSealer(report.Options{StateDir: r.state}))
+	awaittest.Must(report.NewSealer(report.Options{StateDir: r.state}))
 	wantErr(t, fs.ErrNotExist)(os.Stat(r.state))
 	r.restart()
-	rep := must(r.SealBytes([]byte("abc")))
-	if rep.Digest != "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" || string(must(os.ReadFile(rep.Path))) != "abc" {
+	rep := awaittest.Must(r.SealBytes([]byte("abc")))
+	if rep.Digest != "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" || string(awaittest.Must(os.ReadFile(rep.Path))) != "abc" {
 		t.Errorf("got %+v", rep)
 	}
-	must(0, filepath.Walk(r.state, func(path string, info fs.FileInfo, err error) error {
+	awaittest.Must(0, filepath.Walk(r.state, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err
 	}))
-	must(0, errors.Join(r.sealer.Remove(testID), r.sealer.Remove(testID)))
+	awaittest.Must(0, errors.Join(r.sealer.Remove(testID), r.sealer.Remove(testID)))
 	wantEmpty(t, r.state+"/reports")
 }
 
@@ -94,10 +95,10 @@ func TestTamperingIsFoundAndTheAgentsCopyKept(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.finish("body\n")
-			must(0, tamper(must(r.Seal(r.ctx)).Path))
+			awaittest.Must(0, tamper(awaittest.Must(r.Seal(r.ctx)).Path))
 			wantErr(t, report.ErrTampered)(r.sealer.Load(testID))
 			wantErr(t, report.ErrTampered)(r.Wait(r.ctx))
-			if kept := must(r.Cleanup()); kept != r.Path() {
+			if kept := awaittest.Must(r.Cleanup()); kept != r.Path() {
 				t.Errorf("kept %q", kept)
 			}
 		})
@@ -110,7 +111,7 @@ func TestOfRivalSealsExactlyOneWins(t *testing.T) {
 	var wins atomic.Int32
 	for i := range 10 {
 		rivals.Go(func() error {
-			_, err := must(r.sealer.Prepare("contested", r.dir)).SealBytes(fmt.Append(nil, i))
+			_, err := awaittest.Must(r.sealer.Prepare("contested", r.dir)).SealBytes(fmt.Append(nil, i))
 			if err == nil {
 				wins.Add(1)
 			} else if !errors.Is(err, report.ErrSealed) {
@@ -125,12 +126,12 @@ func TestOfRivalSealsExactlyOneWins(t *testing.T) {
 }
 
 func TestCleanupKeepsOnlyWhatIsWrittenAndUnsealed(t *testing.T) {
-	stray := func(r *rig) { must(0, os.WriteFile(r.folder()+"/report.txt", []byte("x"), 0o600)) }
+	stray := func(r *rig) { awaittest.Must(0, os.WriteFile(r.folder()+"/report.txt", []byte("x"), 0o600)) }
 	for name, act := range map[string]func(*rig) (kept string){
 		"nothing":      func(*rig) string { return "" },
 		"a blank file": func(r *rig) string { r.write("\n"); return "" },
-		"folder gone":  func(r *rig) string { must(0, os.RemoveAll(r.folder())); return "" },
-		"sealed":       func(r *rig) string { stray(r); r.finish("a\n"); must(r.Seal(r.ctx)); return "" },
+		"folder gone":  func(r *rig) string { awaittest.Must(0, os.RemoveAll(r.folder())); return "" },
+		"sealed":       func(r *rig) string { stray(r); r.finish("a\n"); awaittest.Must(r.Seal(r.ctx)); return "" },
 		"unfinished":   func(r *rig) string { r.write("half"); return r.Path() },
 		"not sealed":   func(r *rig) string { r.finish("a\n"); return r.Path() },
 		"another file": func(r *rig) string { stray(r); return r.folder() },
@@ -139,13 +140,13 @@ func TestCleanupKeepsOnlyWhatIsWrittenAndUnsealed(t *testing.T) {
 			r := newRig(t)
 			want := act(r)
 			for range 2 {
-				if kept := must(r.Cleanup()); kept != want {
+				if kept := awaittest.Must(r.Cleanup()); kept != want {
 					t.Fatalf("kept %q, want %q", kept, want)
 				}
 			}
 			if want == "" {
 				wantEmpty(t, r.dir)
-			} else if ignore := must(os.ReadFile(r.folder() + "/.gitignore")); string(ignore) != "*\n" {
+			} else if ignore := awaittest.Must(os.ReadFile(r.folder() + "/.gitignore")); string(ignore) != "*\n" {
 				t.Errorf(".gitignore is %q", ignore)
 			}
 		})
@@ -158,28 +159,28 @@ func TestGitDoesNotSeeTheReport(t *testing.T) {
 		t.Skip("no git here")
 	}
 	r.finish("body\n")
-	if out := must(exec.Command("git", "-C", r.dir, "status", "--porcelain").Output()); len(out) > 0 {
+	if out := awaittest.Must(exec.Command("git", "-C", r.dir, "status", "--porcelain").Output()); len(out) > 0 {
 		t.Errorf("git status: %s", out)
 	}
 }
 
 // churn is a process that keeps making and emptying .panekit in dir/work.
 func churn(dir string) {
-	sealer := must(report.NewSealer(report.Options{StateDir: dir + "/state"}))
+	sealer := awaittest.Must(report.NewSealer(report.Options{StateDir: dir + "/state"}))
 	for range 500 {
-		slot := must(sealer.Prepare(fmt.Sprint(os.Getpid()), dir+"/work"))
-		must(0, os.WriteFile(slot.Path(), nil, 0o600))
-		must(slot.Cleanup())
+		slot := awaittest.Must(sealer.Prepare(fmt.Sprint(os.Getpid()), dir+"/work"))
+		awaittest.Must(0, os.WriteFile(slot.Path(), nil, 0o600))
+		awaittest.Must(slot.Cleanup())
 	}
 }
 
 func TestProcessesSharingADirectoryNeverTakeEachOthersFolders(t *testing.T) {
 	dir := t.TempDir()
-	must(0, os.Mkdir(dir+"/work", 0o700))
+	awaittest.Must(0, os.Mkdir(dir+"/work", 0o700))
 	var processes errgroup.Group
 	for range 3 {
 		processes.Go(func() error {
-			cmd := exec.CommandContext(bounded(t), must(os.Executable()))
+			cmd := exec.CommandContext(bounded(t), awaittest.Must(os.Executable()))
 			cmd.Env = append(os.Environ(), "REPORT_TEST_CHURN="+dir)
 			if out, err := cmd.CombinedOutput(); err != nil {
 				return fmt.Errorf("%w: %s", err, out)
@@ -187,17 +188,17 @@ func TestProcessesSharingADirectoryNeverTakeEachOthersFolders(t *testing.T) {
 			return nil
 		})
 	}
-	must(0, processes.Wait())
+	awaittest.Must(0, processes.Wait())
 	wantEmpty(t, dir+"/work")
 }
 
 func TestReportSurvivesJSONWithInvalidUTF8Too(t *testing.T) {
 	for body, encoded := range map[string]bool{"<a> & 世\x00\n": false, "a\xffb": true} {
-		want := must(newRig(t).SealBytes([]byte(body)))
-		data := must(json.Marshal(want))
+		want := awaittest.Must(newRig(t).SealBytes([]byte(body)))
+		data := awaittest.Must(json.Marshal(want))
 		var got report.Report
 		var fields map[string]string
-		must(0, errors.Join(json.Unmarshal(data, &got), json.Unmarshal(data, &fields)))
+		awaittest.Must(0, errors.Join(json.Unmarshal(data, &got), json.Unmarshal(data, &fields)))
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}

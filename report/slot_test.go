@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/report"
 )
 
@@ -71,13 +72,13 @@ func TestLinksAndSpecialFilesAreNeverSealedOrFollowed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.finish("elsewhere\n")
-			must(0, spoil(r, filepath.Join(r.dir, "aside")))
+			awaittest.Must(0, spoil(r, filepath.Join(r.dir, "aside")))
 			wantErr(t, report.ErrUnusable)(r.Seal(r.ctx))
 			wantErr(t, report.ErrUnusable)(r.SealUnfinished(r.ctx, r.State(), report.ByQuiet))
 			cancelled, cancel := context.WithCancel(r.ctx)
 			cancel()
 			wantErr(t, report.ErrUnusable, context.Canceled)(r.Wait(cancelled))
-			if kept := must(r.Cleanup()); kept != r.Path() {
+			if kept := awaittest.Must(r.Cleanup()); kept != r.Path() {
 				t.Errorf("kept %q, want %q", kept, r.Path())
 			}
 		})
@@ -89,8 +90,8 @@ func TestInstructionIsOneLineThatNamesThePathAndCannotEndAReport(t *testing.T) {
 	for name, relative := range map[string]bool{`a "b" 世`: false, "a\nb": true, "a\x1b[201~": true} {
 		r := newRig(t)
 		dir := filepath.Join(r.dir, name)
-		must(0, os.Mkdir(dir, 0o700))
-		r.Slot = must(r.sealer.Prepare(name, dir))
+		awaittest.Must(0, os.Mkdir(dir, 0o700))
+		r.Slot = awaittest.Must(r.sealer.Prepare(name, dir))
 		for _, text := range []string{r.Instruction(), r.Reminder()} {
 			found := asked.FindStringSubmatch(text)
 			if found == nil {
@@ -114,10 +115,10 @@ func TestAnEarlierAttemptsReportEndsNothing(t *testing.T) {
 	r := newRig(t)
 	earlier := r.Slot
 	r.finish("old\n")
-	must(0, r.sealer.Remove(testID))
+	awaittest.Must(0, r.sealer.Remove(testID))
 	r.restart()
 	wantErr(t, report.ErrNoReport)(r.Seal(r.ctx))
-	must(0, os.WriteFile(r.Path(), must(os.ReadFile(earlier.Path())), 0o600))
+	awaittest.Must(0, os.WriteFile(r.Path(), awaittest.Must(os.ReadFile(earlier.Path())), 0o600))
 	wantErr(t, report.ErrUnfinished)(r.Seal(r.ctx))
 	wantErr(t, report.ErrNoSlot)(earlier.Seal(r.ctx))
 }
@@ -128,7 +129,7 @@ func TestUnfinishedFileIsSealedOnlyAsItWasSeen(t *testing.T) {
 	r.write("one")
 	seen := r.State()
 	wantErr(t, report.ErrInvalid)(r.SealUnfinished(r.ctx, seen, report.ByAgent))
-	must(0, errors.Join(os.WriteFile(r.Path()+"~", []byte("two"), 0o600), os.Rename(r.Path()+"~", r.Path())))
+	awaittest.Must(0, errors.Join(os.WriteFile(r.Path()+"~", []byte("two"), 0o600), os.Rename(r.Path()+"~", r.Path())))
 	wantErr(t, report.ErrChanged)(r.SealUnfinished(r.ctx, seen, report.ByTurnEnd))
 	r.write(strings.Repeat("x", testLimit+1))
 	wantErr(t, report.ErrTooLarge)(r.SealUnfinished(r.ctx, r.State(), report.ByTurnEnd))
@@ -150,17 +151,17 @@ func TestSealedBytesOutliveEditsRestartsAndTheWorkspace(t *testing.T) {
 	r := newRig(t)
 	r.finish("first\n")
 	sealed := r.wantSealed("first\n", report.ByAgent)
-	first := must(r.Seal(r.ctx))
-	if again := must(r.Seal(r.ctx)); !again.SealedAt.Equal(first.SealedAt) {
+	first := awaittest.Must(r.Seal(r.ctx))
+	if again := awaittest.Must(r.Seal(r.ctx)); !again.SealedAt.Equal(first.SealedAt) {
 		t.Errorf("sealed at %v, then at %v", first.SealedAt, again.SealedAt)
 	}
 	r.finish("edited\n")
 	wantErr(t, report.ErrSealed)(r.Seal(r.ctx))
 	sealed(r.Wait(r.ctx))
-	must(r.Cleanup())
+	awaittest.Must(r.Cleanup())
 	r.restart()
 	wantEmpty(t, r.dir)
-	must(0, os.Remove(r.dir))
+	awaittest.Must(0, os.Remove(r.dir))
 	r.restart()
 	sealed(r.Seal(r.ctx))
 	sealed(r.sealer.Load(testID))

@@ -11,33 +11,37 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/report"
 )
 
 func TestWaitIsWokenHoweverTheFileArrives(t *testing.T) {
 	remake := func(r *rig, clear func() error) {
-		must(0, errors.Join(clear(), os.MkdirAll(r.folder(), 0o700)))
+		awaittest.Must(0, errors.Join(clear(), os.MkdirAll(r.folder(), 0o700)))
 		r.finish("body\n")
 	}
 	for name, arrive := range map[string]func(*rig){
 		"a byte at a time": func(r *rig) {
-			file := must(os.Create(r.Path()))
+			file := awaittest.Must(os.Create(r.Path()))
 			for _, b := range []byte("body\n" + r.EndLine()) {
-				must(file.Write([]byte{b}))
+				awaittest.Must(file.Write([]byte{b}))
 			}
-			must(0, file.Close())
+			awaittest.Must(0, file.Close())
 		},
 		"renamed into place": func(r *rig) {
-			must(0, os.WriteFile(r.dir+"/draft", []byte("body\n"+r.EndLine()), 0o600))
-			must(0, os.Rename(r.dir+"/draft", r.Path()))
+			awaittest.Must(0, os.WriteFile(r.dir+"/draft", []byte("body\n"+r.EndLine()), 0o600))
+			awaittest.Must(0, os.Rename(r.dir+"/draft", r.Path()))
 		},
 		"linked into place": func(r *rig) {
 			draft := r.Path() + "~"
-			must(0, errors.Join(os.WriteFile(draft, []byte("body\n"+r.EndLine()), 0o600), os.Link(draft, r.Path())))
+			awaittest.Must(0, errors.Join(os.WriteFile(draft, []byte("body\n"+r.EndLine()), 0o600), os.Link(draft, r.Path())))
 			time.Sleep(time.Millisecond)
-			must(0, os.Remove(draft))
+			awaittest.Must(0, os.Remove(draft))
 		},
-		"after a link":     func(r *rig) { must(0, errors.Join(os.Symlink("x", r.Path()), os.Remove(r.Path()))); r.finish("body\n") },
+		"after a link": func(r *rig) {
+			awaittest.Must(0, errors.Join(os.Symlink("x", r.Path()), os.Remove(r.Path())))
+			r.finish("body\n")
+		},
 		"folder remade":    func(r *rig) { remake(r, func() error { return os.RemoveAll(r.folder()) }) },
 		"folder moved":     func(r *rig) { remake(r, func() error { return os.Rename(r.folder(), r.dir+"/old") }) },
 		".panekit remade":  func(r *rig) { remake(r, func() error { return os.RemoveAll(filepath.Dir(r.folder())) }) },
@@ -73,7 +77,7 @@ func TestChangedFollowsTheFileThroughItsStates(t *testing.T) {
 			}
 			return err
 		})
-		must(0, errors.Join(os.WriteFile(r.dir+"/next", []byte(step.text), 0o600), os.Rename(r.dir+"/next", r.Path())))
+		awaittest.Must(0, errors.Join(os.WriteFile(r.dir+"/next", []byte(step.text), 0o600), os.Rename(r.dir+"/next", r.Path())))
 		if err := changed.Wait(); err != nil || last.Kind != step.want {
 			t.Fatalf("after %q: %v, %v; want %v", step.text, last.Kind, err, step.want)
 		}
@@ -83,12 +87,12 @@ func TestChangedFollowsTheFileThroughItsStates(t *testing.T) {
 
 func TestRecheckFindsAChangeThatRaisesNoEvent(t *testing.T) {
 	r := newRig(t)
-	sealer := must(report.NewSealer(report.Options{StateDir: r.state, Recheck: time.Millisecond}))
+	sealer := awaittest.Must(report.NewSealer(report.Options{StateDir: r.state, Recheck: time.Millisecond}))
 	defer sealer.Close()
 	other := r.Slot
-	r.Slot = must(sealer.Lookup(testID))
+	r.Slot = awaittest.Must(sealer.Lookup(testID))
 	result := r.waiting()
-	must(other.SealBytes([]byte("from elsewhere")))
+	awaittest.Must(other.SealBytes([]byte("from elsewhere")))
 	r.wantSealed("from elsewhere", report.ByStdout)(result())
 }
 
@@ -99,7 +103,7 @@ func TestWaitGivesUpOnAnOversizedFileAndOnClose(t *testing.T) {
 	wantErr(t, report.ErrTooLarge)(result())
 	r.write("half")
 	result = r.waiting()
-	must(0, r.sealer.Close())
+	awaittest.Must(0, r.sealer.Close())
 	wantErr(t, report.ErrClosed, report.ErrUnfinished)(result())
 }
 
@@ -109,7 +113,7 @@ func TestManySlotsInOneDirectoryEachGetTheirOwnReport(t *testing.T) {
 	// More than a user's usual 128 inotify instances.
 	var slots []*report.Slot
 	for i := range 200 {
-		slot := must(r.sealer.Prepare(fmt.Sprint(i), r.dir))
+		slot := awaittest.Must(r.sealer.Prepare(fmt.Sprint(i), r.dir))
 		slots = append(slots, slot)
 		runs.Go(func() error {
 			rep, err := slot.Wait(r.ctx)
@@ -121,9 +125,9 @@ func TestManySlotsInOneDirectoryEachGetTheirOwnReport(t *testing.T) {
 		})
 	}
 	for _, slot := range slots {
-		must(0, os.WriteFile(slot.Path(), []byte(slot.Path()+"\n"+slot.EndLine()), 0o600))
+		awaittest.Must(0, os.WriteFile(slot.Path(), []byte(slot.Path()+"\n"+slot.EndLine()), 0o600))
 	}
-	must(0, runs.Wait())
-	must(r.Cleanup())
+	awaittest.Must(0, runs.Wait())
+	awaittest.Must(r.Cleanup())
 	wantEmpty(t, r.dir)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/report"
 )
 
@@ -26,7 +27,7 @@ func TestWaitWorksWithNoInotifyToSpare(t *testing.T) {
 		return
 	}
 	for _, limit := range []string{"max_inotify_instances", "max_inotify_watches"} {
-		cmd := exec.CommandContext(t.Context(), must(os.Executable()), "-test.v", "-test.run=^"+t.Name()+"$")
+		cmd := exec.CommandContext(t.Context(), awaittest.Must(os.Executable()), "-test.v", "-test.run=^"+t.Name()+"$")
 		cmd.Env = append(os.Environ(), limitVar+"="+limit)
 		cmd.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags:  syscall.CLONE_NEWUSER,

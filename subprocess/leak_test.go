@@ -2,12 +2,9 @@ package subprocess_test
 
 import (
 	"os"
-	"runtime/debug"
 	"strconv"
 	"syscall"
 	"testing"
-
-	"go.uber.org/goleak"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
@@ -29,28 +26,12 @@ func childrenOf(t *testing.T, parent int) (children []proctree.Process) {
 	return children
 }
 
-func descriptors(t *testing.T) int {
-	t.Helper()
-	dir, err := os.Open("/dev/fd")
-	ok(t, err)
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	ok(t, err)
-	return len(names)
-}
-
 // leakCheck returns a function that fails the test if a goroutine, a descriptor or a child has been added.
 func leakCheck(t *testing.T) func() {
-	// A finalizer would hide a file that we failed to close.
-	percent := debug.SetGCPercent(-1)
-	t.Cleanup(func() { debug.SetGCPercent(percent) })
-	goroutines, before := goleak.IgnoreCurrent(), descriptors(t)
+	check := awaittest.LeakCheck(t)
 	return func() {
 		t.Helper()
-		goleak.VerifyNone(t, goroutines)
-		if after := descriptors(t); after > before {
-			t.Errorf("%d descriptors became %d", before, after)
-		}
+		check()
 		if children := childrenOf(t, os.Getpid()); children != nil {
 			t.Errorf("children are left: %v", children)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux"
@@ -16,7 +17,7 @@ import (
 
 func awaitText(t testing.TB, server tmuxtest.Server, id, text string) {
 	t.Helper()
-	eventually(t, "tmux shows "+text, func() bool { return strings.Contains(server.Run(t, "capture-pane", "-p", "-t", id), text) })
+	awaittest.Eventually(t, "tmux shows "+text, func() bool { return strings.Contains(server.Run(t, "capture-pane", "-p", "-t", id), text) })
 }
 
 const (
@@ -83,7 +84,7 @@ func TestShellGetsNothingWhileTheProgramIsSuspended(t *testing.T) {
 		runsNothing(t, server, pane)
 		equal(t, "liveness", pane.Liveness(bound(t)).State, backend.Alive)
 		server.Run(t, "send-keys", "-t", pane.Ref().Pane, "fg", "Enter")
-		eventually(t, "it takes input again", func() bool { return pane.Paste(bound(t), "back\n") == nil })
+		awaittest.Eventually(t, "it takes input again", func() bool { return pane.Paste(bound(t), "back\n") == nil })
 		shows(t, pane, "back\nback")
 	})
 }
@@ -147,7 +148,7 @@ func TestDeadPaneOnShowIsExitedAndSurvivesAPaste(t *testing.T) {
 		server.Run(t, "set-option", "-p", "-t", id, "remain-on-exit", "on")
 		early := must(b.Adopt(bound(t), id))(t)
 		server.Run(t, "send-keys", "-t", id, "Enter")
-		eventually(t, "tmux has the status", func() bool {
+		awaittest.Eventually(t, "tmux has the status", func() bool {
 			// A tmux built with utempter can miss a child's exit until another's.
 			server.Pane(t, "true", "-")
 			return server.Show(t, id, "#{pane_dead_status}") == "6"
@@ -193,9 +194,9 @@ func TestAdoptionLeavesThePersonsSessionAsItWas(t *testing.T) {
 		equal(t, "the input, which a focus report would be in", input.received(t, pane), "")
 		equal(t, "the session while adopted", state(), before)
 		check(t, pane.Detach())
-		eventually(t, "our hub has gone", func() bool { return server.Run(t, "list-sessions", "-F", "#{session_name}") == "0" })
+		awaittest.Eventually(t, "our hub has gone", func() bool { return server.Run(t, "list-sessions", "-F", "#{session_name}") == "0" })
 		equal(t, "the session afterwards", state(), before)
-		eventually(t, "no file is left", func() bool { return len(leftovers(t, b)) == 0 })
+		awaittest.Eventually(t, "no file is left", func() bool { return len(leftovers(t, b)) == 0 })
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux"
@@ -120,7 +121,7 @@ func BenchmarkKeys(b *testing.B) {
 			rival{"process", rest, func() { server.Run(b, "send-keys", "-t", "%0", "x") }},
 		)
 		got := input.received(b, pane)
-		eventually(b, "each has typed as much", func() bool { return theirs.text() == got+got })
+		awaittest.Eventually(b, "each has typed as much", func() bool { return theirs.text() == got+got })
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
@@ -117,7 +118,7 @@ func TestWatchingNeitherResizesNorDisturbs(t *testing.T) {
 			t.Cleanup(term.Close)
 			env := []string{"TERM=xterm", "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")}
 			proc := must(term.Start(launch.Command{Path: info.Watch[0], Argv: info.Watch, Dir: "/", Env: env}, io.Discard))(t)
-			eventually(t, "the person is attached", func() bool { return server.Show(t, "pk-job:", "#{session_attached}") == "1" })
+			awaittest.Eventually(t, "the person is attached", func() bool { return server.Show(t, "pk-job:", "#{session_attached}") == "1" })
 			return proc
 		}
 

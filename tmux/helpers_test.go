@@ -15,6 +15,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
@@ -60,15 +61,6 @@ func equal(t testing.TB, what string, got, want any, options ...gocmp.Option) {
 	t.Helper()
 	if diff := gocmp.Diff(want, got, options...); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(generous); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
 	}
 }
 
@@ -165,7 +157,7 @@ func (r recorder) received(t testing.TB, pane backend.Pane) string {
 	t.Helper()
 	const end = "<end>"
 	check(t, pane.Write(bound(t), []byte(end)))
-	eventually(t, "the input has arrived", func() bool { return strings.HasSuffix(r.text(), end) })
+	awaittest.Eventually(t, "the input has arrived", func() bool { return strings.HasSuffix(r.text(), end) })
 	return strings.TrimSuffix(r.text(), end)
 }
 

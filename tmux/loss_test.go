@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/tmux"
 )
@@ -31,10 +32,10 @@ func TestFrozenServerIsUnknownAndThenRecovers(t *testing.T) {
 		pane, input := recording(t, b, "job")
 		thaw := freeze(t, server)
 		equal(t, "liveness", pane.Liveness(bound(t)).State, backend.Unknown)
-		eventually(t, "the server counts as stalled", b.Stalled)
+		awaittest.Eventually(t, "the server counts as stalled", b.Stalled)
 		is(t, pane.Keys(briefly(t), "x"), backend.ErrNotSent)
 		thaw()
-		eventually(t, "it is alive again", func() bool { return pane.Liveness(bound(t)).State == backend.Alive })
+		awaittest.Eventually(t, "it is alive again", func() bool { return pane.Liveness(bound(t)).State == backend.Alive })
 		equal(t, "the input", input.received(t, pane), "")
 	})
 }
@@ -47,7 +48,7 @@ func TestServerFrozenForGoodIsLostAndNothingHangs(t *testing.T) {
 		keptRef, doomedProgram := kept.Ref(), program(t, doomed)
 		check(t, patient.Close())
 		b := newBackend(t, tm, tmux.Options{Owner: patient.Address().Owner, Patience: 2 * time.Second})
-		eventually(t, "it attaches", func() bool {
+		awaittest.Eventually(t, "it attaches", func() bool {
 			pane, err := b.Attach(bound(t), doomed.Ref())
 			if err == nil {
 				doomed = pane
@@ -66,7 +67,7 @@ func TestServerFrozenForGoodIsLostAndNothingHangs(t *testing.T) {
 
 		thaw()
 		again := reopen(t, tm, b)
-		eventually(t, "one pane is left", func() bool { return len(must(again.List(bound(t)))(t)) == 1 })
+		awaittest.Eventually(t, "one pane is left", func() bool { return len(must(again.List(bound(t)))(t)) == 1 })
 		shows(t, must(again.Attach(bound(t), keptRef))(t), "ready")
 	})
 }
@@ -114,7 +115,7 @@ func TestBrokenConnectionIsMadeAgain(t *testing.T) {
 				check(t, pane.Paste(bound(t), "still\n"))
 				equal(t, "the exit", must(pane.Wait(bound(t)))(t), backend.Exit(4))
 				equal(t, "the screen", must(pane.Snapshot(bound(t)))(t).Text(), "ready still")
-				eventually(t, "one client is left", func() bool { return len(controlClients(t, server)) == 1 })
+				awaittest.Eventually(t, "one client is left", func() bool { return len(controlClients(t, server)) == 1 })
 			})
 		}
 	})

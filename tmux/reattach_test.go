@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux"
@@ -146,7 +147,7 @@ func TestExitThatNobodySawIsExact(t *testing.T) {
 		ref := open(t, b, "job", sh(`until [ -e "$1" ]; do sleep 0.01; done; printf 'last words'; kill -9 $$`, gate)).Ref()
 		check(t, b.Close())
 		check(t, os.WriteFile(gate, nil, 0o600))
-		eventually(t, "the exit is announced", func() bool { return server.Show(t, ref.Pane, "#{pane_path}") != "" })
+		awaittest.Eventually(t, "the exit is announced", func() bool { return server.Show(t, ref.Pane, "#{pane_path}") != "" })
 
 		pane := must(reopen(t, tm, b).Attach(bound(t), ref))(t)
 		equal(t, "liveness", pane.Liveness(bound(t)), backend.Liveness{State: backend.Dead, Exit: 137})
@@ -169,7 +170,7 @@ func TestPaneTextCannotEndAnAnswer(t *testing.T) {
 		// A block is named by the time and a counter, and both can be guessed.
 		// A control client with no input may leave before it has printed anything.
 		var guard []string
-		eventually(t, "a block is printed", func() bool {
+		awaittest.Eventually(t, "a block is printed", func() bool {
 			guard = regexp.MustCompile(`%begin (\d+) (\d+)`).FindStringSubmatch(server.Run(t, "-C", "display-message", "-p", "x"))
 			return guard != nil
 		})

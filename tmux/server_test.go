@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
@@ -68,7 +69,7 @@ func TestServerEndsWithItsLastPaneAndLeavesNoFile(t *testing.T) {
 			running := process(t, server.PID(t))
 			check(t, pane.Destroy(bound(t)))
 			check(t, running.Wait(bound(t)))
-			eventually(t, "no file is left", func() bool { return len(leftovers(t, b)) == 0 })
+			awaittest.Eventually(t, "no file is left", func() bool { return len(leftovers(t, b)) == 0 })
 		}
 	})
 }

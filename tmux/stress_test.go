@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/tmux"
 )
@@ -113,12 +114,12 @@ func TestKilledOwnerLeavesNoClientAndBlocksNoProgram(t *testing.T) {
 			client := process(t, must(strconv.Atoi(controlClients(t, server)[0]))(t))
 			o.kill()
 			check(t, client.Wait(bound(t)))
-			eventually(t, "only the pane's session is left", func() bool { return server.Run(t, "list-sessions", "-F", "s") == "s" })
+			awaittest.Eventually(t, "only the pane's session is left", func() bool { return server.Run(t, "list-sessions", "-F", "s") == "s" })
 		}
 		check(t, os.WriteFile(gate, nil, 0o600))
 		awaitText(t, server, "pk-job:", "finished")
 		must(b.List(bound(t)))(t)
-		eventually(t, "no buffer is left", func() bool { return server.Run(t, "list-buffers") == "" })
+		awaittest.Eventually(t, "no buffer is left", func() bool { return server.Run(t, "list-buffers") == "" })
 		check(t, b.Close())
 
 		running := process(t, server.PID(t))
@@ -170,7 +171,7 @@ func TestStressManyOwnersSomeKilled(t *testing.T) {
 			})
 		}
 		check(t, group.Wait())
-		eventually(t, "no control client is left", func() bool { return len(controlClients(t, server)) == 0 })
+		awaittest.Eventually(t, "no control client is left", func() bool { return len(controlClients(t, server)) == 0 })
 		for _, name := range killed {
 			b := newBackend(t, tm, tmux.Options{Owner: name, Socket: server.Socket})
 			for _, ref := range must(b.List(bound(t)))(t) {
@@ -181,7 +182,7 @@ func TestStressManyOwnersSomeKilled(t *testing.T) {
 			check(t, b.Close())
 		}
 		equal(t, "the server", server.PID(t), pid)
-		eventually(t, "only the person's session is left", func() bool { return server.Run(t, "list-sessions", "-F", "s") == "s" })
+		awaittest.Eventually(t, "only the person's session is left", func() bool { return server.Run(t, "list-sessions", "-F", "s") == "s" })
 		equal(t, "the buffers", server.Run(t, "list-buffers"), "")
 	})
 }

@@ -22,13 +22,6 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var bounded = awaittest.Context
 
 // A rig is a bridge, and a directory in which scripts play the agent.
@@ -50,9 +43,9 @@ func newRig(t testing.TB) *rig {
 
 func (r *rig) reopen() {
 	if r.Bridge != nil {
-		must(0, r.Close())
+		awaittest.Must(0, r.Close())
 	}
-	r.Bridge = must(status.Open(r.dir))
+	r.Bridge = awaittest.Must(status.Open(r.dir))
 }
 
 // eachShell runs test with each shell here that may be a system's sh, as the shim's and the agent's.
@@ -66,7 +59,7 @@ func eachShell(t *testing.T, test func(*testing.T, *rig)) {
 			t.Parallel()
 			r := newRig(t)
 			r.sh = filepath.Join(r.work, "sh")
-			must(0, os.Symlink(path, r.sh))
+			awaittest.Must(0, os.Symlink(path, r.sh))
 			r.alterShim("#!/bin/sh", "#!"+r.sh)
 			test(t, r)
 		})
@@ -75,9 +68,9 @@ func eachShell(t *testing.T, test func(*testing.T, *rig)) {
 
 // alterShim has the agent use a changed copy of the shim.
 func (r *rig) alterShim(old, with string) {
-	script := strings.Replace(string(must(os.ReadFile(r.shim))), old, with, 1)
+	script := strings.Replace(string(awaittest.Must(os.ReadFile(r.shim))), old, with, 1)
 	r.shim += "2"
-	must(0, statefile.WriteScript(r.shim, []byte(script)))
+	awaittest.Must(0, statefile.WriteScript(r.shim, []byte(script)))
 }
 
 func (r *rig) command(argv ...string) *exec.Cmd {
@@ -117,12 +110,12 @@ func (r *rig) want(want status.Report) {
 
 func (r *rig) onDisk() string {
 	var all strings.Builder
-	must(0, filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && must(entry.Info()).Mode()&0o077 != 0 {
+	awaittest.Must(0, filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && awaittest.Must(entry.Info()).Mode()&0o077 != 0 {
 			r.t.Errorf("%s is not private", path)
 		}
 		if err == nil && entry.Type().IsRegular() {
-			all.Write(must(os.ReadFile(path)))
+			all.Write(awaittest.Must(os.ReadFile(path)))
 		}
 		return err
 	}))
@@ -131,7 +124,7 @@ func (r *rig) onDisk() string {
 
 func TestChangedWakesEveryWaiterAndEndsOnCancelOrClose(t *testing.T) {
 	r := newRig(t)
-	r.Bridge = must(status.OpenRepairingEvery(r.dir, must(1000*time.Hour, r.Close())))
+	r.Bridge = awaittest.Must(status.OpenRepairingEvery(r.dir, awaittest.Must(1000*time.Hour, r.Close())))
 	ctx := bounded(t)
 	results := make(chan error)
 	for range 3 {
@@ -149,7 +142,7 @@ func TestChangedWakesEveryWaiterAndEndsOnCancelOrClose(t *testing.T) {
 	for i := range 6 {
 		var want error
 		if i >= 3 {
-			want = must(status.ErrClosed, r.Close())
+			want = awaittest.Must(status.ErrClosed, r.Close())
 		}
 		if err := <-results; !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
@@ -173,7 +166,7 @@ func TestInsideHerdrItsOwnVariablesStay(t *testing.T) {
 func TestReportsMadeWithNoListenerAreReadInOrder(t *testing.T) {
 	r := newRig(t)
 	r.say("report-agent", "--state", "idle", "--seq", "1")
-	must(0, r.Close())
+	awaittest.Must(0, r.Close())
 	r.say("report-agent", "--state", "working", "--seq", "2")
 	r.say("report-agent", "--state", "idle", "--seq", "4")
 	r.say("report-agent", "--state", "blocked", "--seq", "3")
@@ -187,7 +180,7 @@ func TestReportsMadeWithNoListenerAreReadInOrder(t *testing.T) {
 func (r *rig) flood(each int) {
 	script := fmt.Sprintf(`for s in a b c d; do (i=0; while [ $((i+=1)) -le %d ]; do
 		"$SHIM" pane report-agent "$HERDR_PANE_ID" --source $s --agent a --state working --seq $i --message "$1"; done) & done; wait`, each)
-	must(r.command(r.sh, "-c", script, "sh", strings.Repeat("line\n", 300)).Output())
+	awaittest.Must(r.command(r.sh, "-c", script, "sh", strings.Repeat("line\n", 300)).Output())
 }
 
 func TestAListenerMissesNoConcurrentReportWhileTheSpoolTurnsOver(t *testing.T) {
@@ -205,7 +198,7 @@ func TestAListenerMissesNoConcurrentReportWhileTheSpoolTurnsOver(t *testing.T) {
 func TestSpoolIsBoundedWithNoListenerAndKeepsTheLatest(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	must(0, r.Close())
+	awaittest.Must(0, r.Close())
 	r.flood(350)
 	r.say("report-agent", "--state", "idle")
 	if n := strings.Count(r.onDisk(), "\x1freport-agent\x1f"); n < 768 || n > 1100 {
@@ -222,16 +215,16 @@ func TestDamagedShimIsRepairedOnOpenAndInMidRun(t *testing.T) {
 		"deleted":      os.Remove,
 		"not runnable": func(path string) error { return os.Chmod(path, 0o600) },
 		"same size": func(path string) error {
-			return statefile.WriteScript(path, []byte(strings.ToUpper(string(must(os.ReadFile(path))))))
+			return statefile.WriteScript(path, []byte(strings.ToUpper(string(awaittest.Must(os.ReadFile(path))))))
 		},
 		"a link": func(path string) error { return errors.Join(os.Remove(path), os.Symlink("/bin/sh", path)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			must(0, errors.Join(r.Close(), damage(r.shim)))
-			r.Bridge = must(status.OpenRepairingEvery(r.dir, 5*time.Millisecond))
+			awaittest.Must(0, errors.Join(r.Close(), damage(r.shim)))
+			r.Bridge = awaittest.Must(status.OpenRepairingEvery(r.dir, 5*time.Millisecond))
 			r.say("report-agent", "--state", "idle")
-			must(0, os.Remove(r.shim))
+			awaittest.Must(0, os.Remove(r.shim))
 			for ctx := bounded(t); ctx.Err() == nil; time.Sleep(time.Millisecond) {
 				if _, err := os.Stat(r.shim); err == nil {
 					break
@@ -245,7 +238,7 @@ func TestDamagedShimIsRepairedOnOpenAndInMidRun(t *testing.T) {
 
 func TestOpenSaysWhyItCannotInstall(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
-	must(0, os.WriteFile(file, nil, 0o600))
+	awaittest.Must(0, os.WriteFile(file, nil, 0o600))
 	for _, dir := range []string{"", file} {
 		if _, err := status.Open(dir); err == nil || !strings.Contains(err.Error(), dir) {
 			t.Errorf("Open(%q): %v", dir, err)
@@ -257,10 +250,10 @@ func TestTornAndHugeLinesInTheSpoolSpoilNoOtherReport(t *testing.T) {
 	r := newRig(t)
 	r.say("report-agent", "--state", "idle")
 	path := filepath.Join(r.dir, "spool", "1000000000.log")
-	good := string(must(os.ReadFile(path)))
-	file := must(os.OpenFile(path, os.O_APPEND|os.O_WRONLY, 0))
-	must(file.WriteString(strings.Repeat("x", 1<<20) + good[1:] + good[:len(good)-3]))
-	must(0, file.Close())
+	good := string(awaittest.Must(os.ReadFile(path)))
+	file := awaittest.Must(os.OpenFile(path, os.O_APPEND|os.O_WRONLY, 0))
+	awaittest.Must(file.WriteString(strings.Repeat("x", 1<<20) + good[1:] + good[:len(good)-3]))
+	awaittest.Must(0, file.Close())
 	r.want(status.Report{State: status.Idle, Seq: 1})
 	r.say("report-agent", "--state", "blocked")
 	r.want(status.Report{State: status.Blocked, Seq: 2})
@@ -273,7 +266,7 @@ func BenchmarkShimToChanged(b *testing.B) {
 			args := map[string][]string{"report": r.pane("report-agent", "--state", "idle"), "hook": {"hook", "idle"}}[name]
 			for seq := uint64(0); b.Loop(); seq++ {
 				r.call(`{"session_id":"s"}`, args...)
-				must(r.Changed(b.Context(), seq))
+				awaittest.Must(r.Changed(b.Context(), seq))
 			}
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/panekit/panekit/backend/status"
+	"github.com/panekit/panekit/internal/await/awaittest"
 )
 
 // In these scripts, "y N" is a report with seq N that must be believed, and "n N"
@@ -50,17 +51,17 @@ func playOrder(t *testing.T, r *rig, script string) {
 		"prelude": orderPrelude + "A=--agent-session-id=a B=--agent-session-id=b\n",
 		"run":     `. ./prelude; eval "$1"; true`,
 	} {
-		must(0, os.WriteFile(filepath.Join(r.work, name), []byte(text), 0o600))
+		awaittest.Must(0, os.WriteFile(filepath.Join(r.work, name), []byte(text), 0o600))
 	}
-	if out := must(r.command(r.sh, "./run", "mkfifo gate gate2; "+script).CombinedOutput()); len(out) > 0 {
+	if out := awaittest.Must(r.command(r.sh, "./run", "mkfifo gate gate2; "+script).CombinedOutput()); len(out) > 0 {
 		t.Errorf("output: %s", out)
 	}
 	// A report wrongly believed is not working, and so would put Seq ahead or leave a gap.
-	believed := uint64(len(must(os.ReadFile(filepath.Join(r.work, "believed")))))
+	believed := uint64(len(awaittest.Must(os.ReadFile(filepath.Join(r.work, "believed")))))
 	for range 2 {
 		if got := r.Current(); got.Seq != believed || got.Worked != believed || got.State != status.Working {
 			t.Fatalf("got %+v, want %d reports believed. On disk:\n%s", got, believed,
-				strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(r.dir, "spool", "1000000000.log")))), "\x1f", "|"))
+				strings.ReplaceAll(string(awaittest.Must(os.ReadFile(filepath.Join(r.dir, "spool", "1000000000.log")))), "\x1f", "|"))
 		}
 		r.reopen()
 	}
@@ -88,7 +89,7 @@ func TestMacOSWayOfReadingAncestorsGivesTheSameOrder(t *testing.T) {
 	for _, name := range []string{"restart", "through sh -c", "through subshells", "older launch is still alive"} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.alterShim(status.LineageScript, string(must(os.ReadFile("lineage_darwin.sh"))))
+			r.alterShim(status.LineageScript, string(awaittest.Must(os.ReadFile("lineage_darwin.sh"))))
 			playOrder(t, r, orderCases[name])
 		})
 	}

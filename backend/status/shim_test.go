@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/panekit/panekit/backend/status"
+	"github.com/panekit/panekit/internal/await/awaittest"
 )
 
 func TestBothFlagSpellingsAreReadAndTextStaysText(t *testing.T) {
@@ -105,8 +106,8 @@ func TestHookKeepsTheSessionAndNothingElse(t *testing.T) {
 
 func TestUndeliverableReportFailsButAHookDoesNot(t *testing.T) {
 	eachShell(t, func(t *testing.T, r *rig) {
-		must(0, r.Close())
-		must(0, os.RemoveAll(filepath.Join(r.dir, "spool")))
+		awaittest.Must(0, r.Close())
+		awaittest.Must(0, os.RemoveAll(filepath.Join(r.dir, "spool")))
 		if code, out := r.call("", r.pane("report-agent", "--state", "idle")...); code != 1 || !strings.Contains(out, r.dir) {
 			t.Errorf("report: status %d, output %q", code, out)
 		}

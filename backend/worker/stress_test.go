@@ -4,15 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"testing"
 
-	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/crashtest"
 )
 
@@ -21,16 +20,13 @@ func TestStressMixedRunsHarmNoOtherAndLeaveNothing(t *testing.T) {
 	if os.Getenv("PANEKIT_STRESS") == "1" {
 		runs, atOnce = 200, 50
 	}
-	// A finalizer would hide a file that we failed to close.
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	b, err := newSubprocess(backend.Address{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := rigOn(t, b)
-	descriptors := func() int { return len(r.glob("/dev/fd", "*")) }
 	r.write(r.gate("poller").Await, "") // the first file opened starts the runtime's poller
-	goroutines, before := goleak.IgnoreCurrent(), descriptors()
+	checkLeaks := awaittest.LeakCheck(t)
 
 	kinds := []struct {
 		turn steps
@@ -73,10 +69,7 @@ func TestStressMixedRunsHarmNoOtherAndLeaveNothing(t *testing.T) {
 	r.wantNothingLeft()
 	r.equal("the processes left", crashtest.ProcessesWith(r.scratch), []string{})
 	r.ok(r.w.Close())
-	goleak.VerifyNone(t, goroutines)
-	if after := descriptors(); after > before {
-		t.Errorf("%d descriptors became %d", before, after)
-	}
+	checkLeaks()
 }
 
 func TestStalledEventReaderHoldsUpNothing(t *testing.T) {

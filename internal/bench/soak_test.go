@@ -11,6 +11,7 @@ import (
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
+	"github.com/panekit/panekit/internal/await/awaittest"
 )
 
 // holdings is what this process holds between rounds of the soak.
@@ -22,9 +23,7 @@ func holdingsNow() (h holdings) {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	h.HeapKiB, h.Goroutines = int(stats.HeapAlloc>>10), runtime.NumGoroutine()
-	fds := must(os.Open("/dev/fd"))
-	defer fds.Close()
-	h.Descriptors = len(must(fds.Readdirnames(0)))
+	h.Descriptors = awaittest.Descriptors()
 	check(filepath.WalkDir(os.Getenv("PANEKIT_RUNTIME_DIR"), func(string, fs.DirEntry, error) error { h.RuntimeFiles++; return nil }))
 	return h
 }

@@ -5,15 +5,16 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launcher"
 )
 
 func TestSweepDeletesOnlyTheCommandsThatNobodyClaims(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "[odd]")
-	claimed := must(launcher.Prepare(filepath.Join(root, "claimed"), script(""), launcher.Options{}))
+	claimed := awaittest.Must(launcher.Prepare(filepath.Join(root, "claimed"), script(""), launcher.Options{}))
 	defer claimed.Release()
 	// An owner's death ends its lock in the same way.
-	must(launcher.Prepare(filepath.Join(root, "abandoned"), script(""), launcher.Options{})).Release()
+	awaittest.Must(launcher.Prepare(filepath.Join(root, "abandoned"), script(""), launcher.Options{})).Release()
 
 	launcher.Sweep(root, "*")
 	for name, want := range map[string]bool{"claimed": true, "abandoned": false} {

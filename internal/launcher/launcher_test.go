@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/launcher"
 )
@@ -26,19 +27,19 @@ import (
 // dump launches this binary as cmd.Path, and compares what it was given.
 func dump(t *testing.T, cmd launch.Command, opts launcher.Options, wantEnv []string, paneEnv ...string) {
 	t.Helper()
-	must(0, os.MkdirAll(filepath.Dir(cmd.Path), 0o700))
-	must(0, os.Symlink(must(os.Executable()), cmd.Path))
+	awaittest.Must(0, os.MkdirAll(filepath.Dir(cmd.Path), 0o700))
+	awaittest.Must(0, os.Symlink(awaittest.Must(os.Executable()), cmd.Path))
 	out := filepath.Join(t.TempDir(), "seen")
 	cmd.Argv = slices.Insert(cmd.Argv, 1, "dump", out)
 	p := start(t, cmd, opts, paneEnv...)
-	must(p.WaitExit(bounded(t)))
+	awaittest.Must(p.WaitExit(bounded(t)))
 	var got seen
 	data, err := os.ReadFile(out)
 	if err != nil {
 		t.Fatalf("%v. Output: %q", err, p.text())
 	}
-	must(0, gob.NewDecoder(strings.NewReader(string(data))).Decode(&got))
-	want := seen{cmd.Argv, wantEnv, must(filepath.EvalSymlinks(cmd.Dir))}
+	awaittest.Must(0, gob.NewDecoder(strings.NewReader(string(data))).Decode(&got))
+	want := seen{cmd.Argv, wantEnv, awaittest.Must(filepath.EvalSymlinks(cmd.Dir))}
 	slices.Sort(got.Env)
 	want.Env = slices.Sorted(slices.Values(append([]string{"TERM=panes"}, want.Env...)))
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -92,22 +93,22 @@ func TestValuesAreInNoFileArgvOrLauncherOnceThePIDIsKnown(t *testing.T) {
 		cmd := script(`echo "pid $$."; read -r line`)
 		cmd.Env = append(cmd.Env, "KEY=swordfish")
 		p := start(t, cmd, opts, "SHELLOPTS=xtrace")
-		pid := must(p.WaitPID(bounded(t)))
+		pid := awaittest.Must(p.WaitPID(bounded(t)))
 		places := map[string]string{"argv": fmt.Sprint(p.Argv())}
-		for _, entry := range must(os.ReadDir(p.dir)) {
-			if perm := must(entry.Info()).Mode().Perm(); perm != 0o600 {
+		for _, entry := range awaittest.Must(os.ReadDir(p.dir)) {
+			if perm := awaittest.Must(entry.Info()).Mode().Perm(); perm != 0o600 {
 				t.Errorf("%s has mode %v", entry.Name(), perm)
 			}
 			if entry.Type().IsRegular() {
-				places[entry.Name()] = string(must(os.ReadFile(filepath.Join(p.dir, entry.Name()))))
+				places[entry.Name()] = string(awaittest.Must(os.ReadFile(filepath.Join(p.dir, entry.Name()))))
 			}
 		}
 		p.waitFor(fmt.Sprintf("pid %d.", pid))
-		if group := must(syscall.Getpgid(pid)); group != pid {
+		if group := awaittest.Must(syscall.Getpgid(pid)); group != pid {
 			t.Errorf("process %d is in group %d", pid, group)
 		}
 		p.press("\n")
-		must(p.WaitExit(bounded(t)))
+		awaittest.Must(p.WaitExit(bounded(t)))
 		environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.leader.Pid)) // Linux only.
 		places["launcher"], places["screen"] = string(environ), p.text()
 		for place, text := range places {
@@ -135,7 +136,7 @@ func TestProgramInheritsNoIgnoredSignalAndNoDescriptor(t *testing.T) {
 		t.Skip("needs /proc")
 	}
 	const show = "grep -E '^Sig(Ign|Blk)' /proc/self/status; ls -1 /proc/self/fd"
-	want := strings.ReplaceAll(string(must(exec.Command("/bin/sh", "-c", show).Output())), "\n", "\r\n")
+	want := strings.ReplaceAll(string(awaittest.Must(exec.Command("/bin/sh", "-c", show).Output())), "\n", "\r\n")
 	eachShell(t, func(t *testing.T, opts launcher.Options) { start(t, script(show), opts).wantEnd(0, want) })
 }
 
@@ -165,13 +166,13 @@ func TestProgramKilledWhileStoppedHasTheKillsStatus(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		for round := range 60 {
 			p := start(t, script("printf up; read -r line"), opts)
-			pid := must(p.WaitPID(bounded(t)))
+			pid := awaittest.Must(p.WaitPID(bounded(t)))
 			p.waitFor("up")
-			must(0, syscall.Kill(pid, syscall.SIGSTOP))
+			awaittest.Must(0, syscall.Kill(pid, syscall.SIGSTOP))
 			for begun := time.Now(); time.Since(begun) < time.Duration(round)*5*time.Microsecond; {
 				runtime.Gosched() // The kill lands a little later in the launcher's reaction each round.
 			}
-			must(0, syscall.Kill(pid, syscall.SIGKILL))
+			awaittest.Must(0, syscall.Kill(pid, syscall.SIGKILL))
 			p.wantEnd(137, "up")
 		}
 	})
@@ -200,10 +201,10 @@ func TestExitAnnouncedAsAPathIsRecognisedOnlyByItsLaunch(t *testing.T) {
 	p := start(t, script("exit 6"), opts)
 	p.wantEnd(6, "")
 	_, path, _ := strings.Cut(strings.TrimSuffix(p.raw.String(), "\x1b\\"), "\x1b]7;")
-	if exit, ok := must(launcher.Open(p.dir)).Announced(path); !ok || exit != 6 {
+	if exit, ok := awaittest.Must(launcher.Open(p.dir)).Announced(path); !ok || exit != 6 {
 		t.Errorf("Announced(%q) = %v, %v", path, exit, ok)
 	}
-	if _, ok := must(launcher.Prepare(t.TempDir(), script(""), opts)).Announced(path); ok {
+	if _, ok := awaittest.Must(launcher.Prepare(t.TempDir(), script(""), opts)).Announced(path); ok {
 		t.Error("another launch took it for its own")
 	}
 }
@@ -221,10 +222,10 @@ func TestHangupAfterTheExitLeavesNotEvenAZombie(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		for round := range 30 {
 			p := start(t, script(""), opts)
-			must(p.WaitExit(bounded(t)))
+			awaittest.Must(p.WaitExit(bounded(t)))
 			time.Sleep(time.Duration(round) * 150 * time.Microsecond) // Each round meets the launcher a little later.
-			must(0, p.leader.Signal(syscall.SIGHUP))
-			must(p.leader.Wait())
+			awaittest.Must(0, p.leader.Signal(syscall.SIGHUP))
+			awaittest.Must(p.leader.Wait())
 			if err := syscall.Kill(-p.leader.Pid, 0); !errors.Is(err, syscall.ESRCH) {
 				t.Fatalf("the launcher's group lives on: %v", err)
 			}
@@ -236,7 +237,7 @@ func TestHangupEndsTheProgramAndRecordsNoStatus(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		p := start(t, script("printf up; exec sleep 1000"), opts)
 		p.waitFor("up")
-		must(0, p.leader.Signal(syscall.SIGHUP))
+		awaittest.Must(0, p.leader.Signal(syscall.SIGHUP))
 		p.waitClosed()
 		if exit, ok, err := p.Exit(); ok || err != nil {
 			t.Errorf("Exit = %v, %v, %v", exit, ok, err)
@@ -252,7 +253,7 @@ func TestVanishedProgramOrDirectoryIsAnExitWithAMessage(t *testing.T) {
 		} {
 			p := start(t, cmd, opts)
 			p.waitFor("/vanished")
-			if got := must(p.WaitExit(bounded(t))); got != exit {
+			if got := awaittest.Must(p.WaitExit(bounded(t))); got != exit {
 				t.Errorf("got %v, want %v", got, exit)
 			}
 		}
@@ -264,7 +265,7 @@ func TestEveryWaiterOnAReopenedLaunchLearnsOfTheExit(t *testing.T) {
 	ctx := bounded(t)
 	var waiters errgroup.Group
 	for range 20 {
-		l := must(launcher.Open(p.dir))
+		l := awaittest.Must(launcher.Open(p.dir))
 		waiters.Go(func() error {
 			if exit, err := l.WaitExit(ctx); exit != 9 {
 				return fmt.Errorf("got %v: %w", exit, err)
@@ -272,7 +273,7 @@ func TestEveryWaiterOnAReopenedLaunchLearnsOfTheExit(t *testing.T) {
 			return nil
 		})
 	}
-	must(p.WaitPID(ctx))
+	awaittest.Must(p.WaitPID(ctx))
 	p.press("\n")
 	if err := waiters.Wait(); err != nil {
 		t.Error(err)
@@ -281,18 +282,18 @@ func TestEveryWaiterOnAReopenedLaunchLearnsOfTheExit(t *testing.T) {
 
 func TestRemoveLeavesNothingAndFailsWaiters(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "launch")
-	l := must(launcher.Prepare(dir, script(""), launcher.Options{}))
+	l := awaittest.Must(launcher.Prepare(dir, script(""), launcher.Options{}))
 	ctx := bounded(t)
 	var waiter errgroup.Group
 	waiter.Go(func() error { _, err := l.WaitPID(ctx); return err })
-	must(0, l.Remove())
+	awaittest.Must(0, l.Remove())
 	_, opened := launcher.Open(dir)
 	for _, err := range []error{waiter.Wait(), opened} {
 		if !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("got %v, want ErrNotExist", err)
 		}
 	}
-	must(0, l.Remove())
+	awaittest.Must(0, l.Remove())
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("the directory is still there")
 	}

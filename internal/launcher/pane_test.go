@@ -38,13 +38,6 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var bounded = awaittest.Context
 
 func eventually(t testing.TB, what func() string, done func() bool) {
@@ -66,7 +59,7 @@ func eachShell(t *testing.T, test func(*testing.T, launcher.Options)) {
 			}
 			t.Parallel()
 			sh := filepath.Join(t.TempDir(), "sh")
-			must(0, os.Symlink(path, sh))
+			awaittest.Must(0, os.Symlink(path, sh))
 			test(t, launcher.Options{Shell: sh})
 		})
 	}
@@ -94,12 +87,12 @@ type pane struct {
 func start(t testing.TB, cmd launch.Command, opts launcher.Options, paneEnv ...string) *pane {
 	dir := filepath.Join(t.TempDir(), "it's a $(dir)\n")
 	p := &pane{
-		Launcher: must(launcher.Prepare(dir, cmd, opts)), t: t, dir: dir,
+		Launcher: awaittest.Must(launcher.Prepare(dir, cmd, opts)), t: t, dir: dir,
 		announced: make(chan backend.Exit, 1), closed: make(chan struct{}),
 	}
 	leader := exec.Command(p.Argv()[0], p.Argv()[1:]...)
 	leader.Env = append([]string{"PATH=/nowhere", "TERM=panes"}, paneEnv...)
-	p.master = must(pty.Start(leader))
+	p.master = awaittest.Must(pty.Start(leader))
 	p.leader = leader.Process
 	go func() {
 		defer close(p.closed)
@@ -139,7 +132,7 @@ func (p *pane) waitFor(text string) {
 	eventually(p.t, func() string { return text + " in " + p.text() }, func() bool { return strings.Contains(p.text(), text) })
 }
 
-func (p *pane) press(keys string) { must(p.master.WriteString(keys)) }
+func (p *pane) press(keys string) { awaittest.Must(p.master.WriteString(keys)) }
 
 func (p *pane) waitClosed() {
 	select {

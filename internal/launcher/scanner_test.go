@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/statefile"
 )
@@ -15,8 +16,8 @@ func FuzzScannerRemovesOnlyTheAnnouncementAtAnyChunkSize(f *testing.F) {
 	const head = "\x1b]7777;panekit-exit;TOKEN;"
 	whole := regexp.MustCompile(head + `\d{3}\x1b\\`)
 	dir := f.TempDir()
-	must(0, statefile.WriteJSON(dir+"/launcher.json", 1, map[string]string{"token": "TOKEN"}, statefile.Atomic))
-	l := must(launcher.Open(dir))
+	awaittest.Must(0, statefile.WriteJSON(dir+"/launcher.json", 1, map[string]string{"token": "TOKEN"}, statefile.Atomic))
+	l := awaittest.Must(launcher.Open(dir))
 	for _, near := range []string{"", "text", "\x1b", "\x1b\x1b]", head, head + "1", head + "1x1\x1b\\", head + "123\x1b", "\x1b]7777;panekit-exit;OTHER;000\x1b\\"} {
 		for _, size := range []uint8{0, 1, 6, 40, 255} {
 			f.Add(near, near, size)

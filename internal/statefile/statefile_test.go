@@ -17,17 +17,11 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func within(t *testing.T, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
@@ -42,11 +36,11 @@ func TestStateDirIsTheFirstThatIsSet(t *testing.T) {
 		{"", "/b", "/c", "/b"},
 		{"", "", "/c", "/c/panekit"},
 		{"", "", "relative", "/home/u/.local/state/panekit"},
-		{"here", "", "", filepath.Join(must(os.Getwd()), "here")},
+		{"here", "", "", filepath.Join(awaittest.Must(os.Getwd()), "here")},
 	} {
 		t.Setenv("PANEKIT_STATE_DIR", c.own)
 		t.Setenv("XDG_STATE_HOME", c.xdg)
-		if got := must(statefile.StateDir(c.explicit)); got != c.want {
+		if got := awaittest.Must(statefile.StateDir(c.explicit)); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
@@ -54,11 +48,11 @@ func TestStateDirIsTheFirstThatIsSet(t *testing.T) {
 
 func TestDirectoriesAreMadePrivateAndLinksRefused(t *testing.T) {
 	dir := t.TempDir()
-	must(0, errors.Join(os.Mkdir(dir+"/open", 0o755), os.Symlink("open", dir+"/link")))
+	awaittest.Must(0, errors.Join(os.Mkdir(dir+"/open", 0o755), os.Symlink("open", dir+"/link")))
 	t.Setenv("PANEKIT_RUNTIME_DIR", dir+"/a/b")
-	must(0, statefile.MkdirAll(dir+"/open"))
-	for _, path := range []string{must(statefile.RuntimeDir()), dir + "/a", dir + "/open"} {
-		if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o700 {
+	awaittest.Must(0, statefile.MkdirAll(dir+"/open"))
+	for _, path := range []string{awaittest.Must(statefile.RuntimeDir()), dir + "/a", dir + "/open"} {
+		if mode := awaittest.Must(os.Stat(path)).Mode().Perm(); mode != 0o700 {
 			t.Errorf("%s has mode %v", path, mode)
 		}
 	}
@@ -83,26 +77,26 @@ func TestKeysAreSafeAndDistinct(t *testing.T) {
 func TestReadersSeeOnlyWholePrivateFiles(t *testing.T) {
 	dir := t.TempDir()
 	path := dir + "/file"
-	must(0, os.WriteFile(path, nil, 0o644))
+	awaittest.Must(0, os.WriteFile(path, nil, 0o644))
 	var writers errgroup.Group
 	for _, safety := range []statefile.Safety{statefile.Durable, statefile.Atomic} {
 		writers.Go(func() error {
 			data := bytes.Repeat([]byte{byte(safety)}, 100_000)
 			for range 20 {
-				must(0, statefile.Write(path, data, safety))
-				if got := must(os.ReadFile(path)); bytes.Count(got, got[:1]) != len(data) {
+				awaittest.Must(0, statefile.Write(path, data, safety))
+				if got := awaittest.Must(os.ReadFile(path)); bytes.Count(got, got[:1]) != len(data) {
 					return errors.New("read a mixture")
 				}
 			}
 			return nil
 		})
 	}
-	must(0, writers.Wait())
-	must(0, os.MkdirAll(dir+"/full/of", 0o700))
+	awaittest.Must(0, writers.Wait())
+	awaittest.Must(0, os.MkdirAll(dir+"/full/of", 0o700))
 	if err := statefile.Write(dir+"/full", nil, statefile.Atomic); err == nil || !strings.Contains(err.Error(), dir+"/full") {
 		t.Errorf("writing over a directory: %v", err)
 	}
-	if mode, left := must(os.Stat(path)).Mode(), must(os.ReadDir(dir)); mode != 0o600 || len(left) != 2 {
+	if mode, left := awaittest.Must(os.Stat(path)).Mode(), awaittest.Must(os.ReadDir(dir)); mode != 0o600 || len(left) != 2 {
 		t.Errorf("mode %v, entries %v", mode, left)
 	}
 }
@@ -114,7 +108,7 @@ func TestJSONIsVersionedAndBadFilesAreNamed(t *testing.T) {
 		t.Errorf("missing file: %v", err)
 	}
 	for _, v := range []any{struct{}{}, struct{ N int }{7}} {
-		must(0, errors.Join(statefile.WriteJSON(path, 1, v, statefile.Atomic), statefile.ReadJSON(path, 2, &got)))
+		awaittest.Must(0, errors.Join(statefile.WriteJSON(path, 1, v, statefile.Atomic), statefile.ReadJSON(path, 2, &got)))
 	}
 	if got.N != 7 || statefile.WriteJSON(path, 1, []int{}, statefile.Atomic) == nil {
 		t.Errorf("got %+v, or an array was written", got)
@@ -123,7 +117,7 @@ func TestJSONIsVersionedAndBadFilesAreNamed(t *testing.T) {
 		``: statefile.ErrCorrupt, `null`: statefile.ErrCorrupt, `{"N":1}`: statefile.ErrCorrupt, `{"version":1,"N"`: statefile.ErrCorrupt,
 		`{"version":1,"N":"x"}`: statefile.ErrCorrupt, `{"version":3,"N":"x"}`: statefile.ErrNewer,
 	} {
-		must(0, os.WriteFile(path, []byte(text), 0o600))
+		awaittest.Must(0, os.WriteFile(path, []byte(text), 0o600))
 		err := statefile.ReadJSON(path, 2, &got)
 		if bad, ok := errors.AsType[*statefile.FormatError](err); !ok || bad.Path != path || !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", text, err, want)
@@ -133,14 +127,14 @@ func TestJSONIsVersionedAndBadFilesAreNamed(t *testing.T) {
 
 func TestHeldLockRefusesOrMakesWait(t *testing.T) {
 	path := t.TempDir() + "/lock"
-	held := must(statefile.TryLock(path))
+	held := awaittest.Must(statefile.TryLock(path))
 	if _, err := statefile.TryLock(path); !errors.Is(err, statefile.ErrLocked) {
 		t.Errorf("TryLock: %v", err)
 	}
 	if _, err := statefile.WaitLock(within(t, 10*time.Millisecond), path); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("WaitLock: %v", err)
 	}
-	must(0, errors.Join(held.Unlock(), held.Unlock(), must(statefile.TryLock(path)).Unlock()))
+	awaittest.Must(0, errors.Join(held.Unlock(), held.Unlock(), awaittest.Must(statefile.TryLock(path)).Unlock()))
 }
 
 func TestLockExcludesThoughHoldersRemoveItsFile(t *testing.T) {
@@ -150,34 +144,34 @@ func TestLockExcludesThoughHoldersRemoveItsFile(t *testing.T) {
 	for range 4 {
 		rivals.Go(func() error {
 			for range 500 {
-				lock := must(statefile.WaitLock(ctx, path))
+				lock := awaittest.Must(statefile.WaitLock(ctx, path))
 				if holders.Add(1) != 1 {
 					t.Error("two holders")
 				}
-				must(os.Stat(path))
+				awaittest.Must(os.Stat(path))
 				holders.Add(-1)
-				must(0, errors.Join(os.Remove(path), lock.Unlock()))
+				awaittest.Must(0, errors.Join(os.Remove(path), lock.Unlock()))
 			}
 			return nil
 		})
 	}
-	must(0, rivals.Wait())
+	awaittest.Must(0, rivals.Wait())
 }
 
 func TestBellHearsShellAndGoAndNobodyBlocks(t *testing.T) {
 	path, ctx := t.TempDir()+"/bell", within(t, time.Minute)
 	shell := func() error { return exec.CommandContext(ctx, "sh", "-c", `printf x 1<>"$0"`, path).Run() }
-	must(0, errors.Join(statefile.Ring(path), shell(), statefile.MakeBell(path), statefile.Ring(path), shell()))
-	bell := must(statefile.Listen(path))
+	awaittest.Must(0, errors.Join(statefile.Ring(path), shell(), statefile.MakeBell(path), statefile.Ring(path), shell()))
+	bell := awaittest.Must(statefile.Listen(path))
 	for _, ring := range []func() error{shell, bell.Ring, func() error { return statefile.Ring(path) }} {
 		if err := bell.Wait(within(t, time.Millisecond)); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("with no ring: %v", err)
 		}
-		must(0, errors.Join(ring(), bell.Wait(ctx)))
+		awaittest.Must(0, errors.Join(ring(), bell.Wait(ctx)))
 	}
 	var waiter errgroup.Group
 	waiter.Go(func() error { return bell.Wait(ctx) })
-	must(0, bell.Close())
+	awaittest.Must(0, bell.Close())
 	if err := waiter.Wait(); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("after Close: %v", err)
 	}
