@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -160,7 +161,7 @@ func (c *Conversation) pressEnter(ctx context.Context, d *draft) error {
 //
 // An Enter that did nothing looks just like one that a stalled agent has taken, and
 // a second would then land on whatever it shows next: an approval, perhaps. So
-// only an Enter that visibly added a line is repeated soon.
+// only an Enter that visibly added a line is repeated soon, and no other while the agent is stalled.
 func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error) {
 	c.update(func(t *tracker) { t.unsubmitted = nil })
 	deadline, pressed, haste := time.Now().Add(c.timing.Accept), time.Now(), c.timing.Frame
@@ -188,11 +189,20 @@ func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error)
 			return nil, err
 		case !time.Now().Before(deadline):
 			return nil, c.unanswered(f)
+		case f == ignored && c.stalled(ctx):
+			pressed = time.Now().Add(c.timing.Doubt/4 - c.timing.React)
+			continue
 		}
 		if err := c.pressEnter(ctx, d); !errors.Is(err, errUnfit) {
 			pressed, haste = time.Now(), 2*haste
 		}
 	}
+}
+
+// stalled says that the agent's process is not waiting for input, so that it may yet act on a key that showed no effect.
+func (c *Conversation) stalled(ctx context.Context) bool {
+	info, err := c.pane.Info(ctx)
+	return err != nil || info.PID != 0 && proctree.Busy(info.PID)
 }
 
 func (c *Conversation) unanswered(f fate) error {

@@ -1,9 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -13,15 +16,7 @@ func (c *Conversation) takeUp(ctx context.Context, m Message) (*Turn, error) {
 	if err := c.refresh(ctx); err != nil {
 		return nil, err
 	}
-	var d *draft
-	var f fate
-	err := c.await(ctx, c.timing.Accept, func(t *tracker) (known bool) {
-		if d == nil {
-			d = t.newDraft(m)
-		}
-		f, known = t.leftFate(d)
-		return known
-	})
+	d, f, err := c.awaitLeftFate(ctx, m)
 	switch {
 	case err != nil:
 		return nil, err
@@ -37,6 +32,25 @@ func (c *Conversation) takeUp(ctx context.Context, m Message) (*Turn, error) {
 		return nil, err
 	}
 	return c.awaitAccept(ctx, d)
+}
+
+// awaitLeftFate waits until the screen tells what became of m, and a draft that it shows is not a stalled agent's.
+func (c *Conversation) awaitLeftFate(ctx context.Context, m Message) (d *draft, f fate, err error) {
+	for deadline := time.Now().Add(c.timing.Accept); ; await.Pause(ctx, c.timing.Doubt/4) {
+		err = c.await(ctx, max(time.Until(deadline), 1), func(t *tracker) (known bool) {
+			if d == nil {
+				d = t.newDraft(m)
+			}
+			f, known = t.leftFate(d)
+			return known
+		})
+		if err != nil || f != ignored || !c.stalled(ctx) {
+			return d, f, err
+		}
+		if ctx.Err() != nil || !time.Now().Before(deadline) {
+			return d, f, cmp.Or(context.Cause(ctx), c.unanswered(f))
+		}
+	}
 }
 
 // leftFate returns the fate of a draft whose Enter we did not see, once the screen can tell.

@@ -143,7 +143,9 @@ func TestAProgramThatTheProfileDoesNotKnowGetsNoByte(t *testing.T) {
 }
 
 // withProgram talks to a real program through the generic profile.
-func withProgram(t *testing.T, argv ...string) *stage {
+func withProgram(t *testing.T, argv ...string) *stage { return withTiming(t, agent.Timing{}, argv...) }
+
+func withTiming(t *testing.T, timing agent.Timing, argv ...string) *stage {
 	t.Parallel()
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		t.Skip(err)
@@ -153,6 +155,8 @@ func withProgram(t *testing.T, argv ...string) *stage {
 		t.Fatal(err)
 	}
 	s := newStage(t, "", b, realPatience)
+	s.opts.Profile = agent.Generic()
+	s.opts.Profile.Timing = timing
 	s.open(backend.Spec{Argv: argv})
 	return s
 }

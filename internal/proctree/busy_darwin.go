@@ -1,0 +1,10 @@
+package proctree
+
+import "golang.org/x/sys/unix"
+
+const suspended = 4 // SSTOP
+
+func busy(pid int) bool {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && row.Proc.P_stat == suspended
+}
