@@ -34,7 +34,8 @@ type EventType string
 
 // The values of an [EventType].
 const (
-	// EventWaiting means that another owner holds the run.
+	// EventWaiting means that another owner holds the run. Of its events, only
+	// EventBlocked and EventUnblocked are passed on.
 	EventWaiting    EventType = "waiting"
 	EventStarted    EventType = "started"
 	EventReattached EventType = "reattached"

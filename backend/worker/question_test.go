@@ -165,3 +165,19 @@ func TestOperatorDoesNotOverruleTheOwnersPolicy(t *testing.T) {
 	r.ok(run.Answer(r.ctx, q.ID, "Yes"))
 	r.wantSealed(r.wait(run), 1)
 }
+
+func TestAWaitingCallerIsToldOfEachQuestion(t *testing.T) {
+	r := newRig(t)
+	task := r.task(script{Default: steps{permission("one"), permission("two"), whole}})
+	first := r.start(task)
+	r.await(first, worker.EventBlocked, 1)
+	second := r.start(task)
+	for n := 1; n <= 2; n++ {
+		q := r.await(second, worker.EventBlocked, n).Question
+		r.equal("the question", q, r.await(first, worker.EventBlocked, n).Question)
+		r.ok(second.Answer(r.ctx, q.ID, "Yes"))
+		r.equal("the question withdrawn", r.await(second, worker.EventUnblocked, n).Question.ID, q.ID)
+	}
+	r.wantSealed(r.wait(second), 1)
+	r.wantPrompts(prompt)
+}

@@ -23,6 +23,7 @@ const (
 	verbStop      verb = "stop"
 	verbPeek      verb = "peek"
 	verbOutput    verb = "output"
+	verbQuestion  verb = "question"
 )
 
 // A request is something asked of a run's holder. Serving it twice does no more
@@ -39,6 +40,7 @@ type reply struct {
 	Delivery Delivery         `json:"delivery,omitempty"`
 	Screen   *screen.Snapshot `json:"screen,omitempty"`
 	Output   Output           `json:"output,omitzero"`
+	Question *agent.Question  `json:"question,omitempty"`
 	Error    *Error           `json:"error,omitempty"`
 }
 
@@ -62,6 +64,8 @@ func (h *holder) serve(ctx context.Context, req request) (rep reply, err error) 
 		h.run.cancel(errStopped)
 		<-ctx.Done()
 		err = ctx.Err()
+	case req.Verb == verbQuestion:
+		rep.Question, err = h.nextQuestion(ctx, req.Question)
 	case h.conv == nil:
 		err = fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
 	case req.Verb == verbPeek, req.Verb == verbOutput:

@@ -52,7 +52,7 @@ func (w *Worker) begin(given context.Context, id string, j job, lock *statefile.
 		if lock == nil {
 			r.emit(Event{Type: EventWaiting})
 			r.markStarted()
-			lock, err = w.store.waitLock(ctx, id)
+			lock, err = r.awaitLock(ctx)
 		}
 		if err == nil {
 			r.result, err = r.hold(ctx, j, lock)

@@ -66,7 +66,7 @@ func (h *holder) followStatus(ctx context.Context, tell func()) error {
 }
 
 func (h *holder) publish(last, s agent.Status) {
-	asked := questionID(s) != questionID(last)
+	asked := questionID(s.Question) != questionID(last.Question)
 	// An operator who is told of a question must find it in the receipt. The first status is no news to one.
 	if s.Seq > 1 && (s.State != last.State || asked || s.Session != last.Session) {
 		h.note(func(r *record) {
@@ -85,11 +85,11 @@ func (h *holder) publish(last, s agent.Status) {
 	}
 }
 
-func questionID(s agent.Status) string {
-	if s.Question == nil {
+func questionID(q *agent.Question) string {
+	if q == nil {
 		return ""
 	}
-	return s.Question.ID
+	return q.ID
 }
 
 func (h *holder) followFile(ctx context.Context, tell func()) (err error) {

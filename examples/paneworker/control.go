@@ -92,9 +92,6 @@ the run, wait does. Interrupting wait leaves the agent running.`,
 			return err
 		}
 		board := c.newBoard([]string{run.ID}, false)
-		if run.Held && run.Question != nil { // its events go to the process that holds it
-			board.show(0, worker.Event{Type: worker.EventBlocked, Time: time.Now(), ID: run.ID, Question: run.Question})
-		}
 		res := board.follow(0, following)
 		board.close()
 		return c.finish(ctx, res, run.Result == nil)
