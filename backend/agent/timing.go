@@ -27,8 +27,8 @@ type Timing struct {
 	// agent's own report, or mere stillness. The default is 2 s.
 	Doubt time.Duration `toml:"doubt"`
 	// React bounds the wait for a paste or a key to show on screen. An Enter that
-	// shows no effect is repeated only after it, and a turn that shows neither work nor
-	// an answer ends after it. The default is 5 s.
+	// shows no effect is repeated only after it, if the agent sleeps, and a turn that shows
+	// neither work nor an answer ends after it. The default is 5 s.
 	React time.Duration `toml:"react"`
 	// Accept bounds the wait for the agent to take a prompt once Enter is pressed. The default is 20 s.
 	Accept time.Duration `toml:"accept"`
