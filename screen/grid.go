@@ -19,19 +19,13 @@ type grid struct {
 }
 
 func newGrid(size Size) *grid {
-	return &grid{size: size, chars: newCharStore(size), rows: fitRows(nil, 0, size), hidden: fitRows(nil, 0, size), changed: true}
+	return &grid{size: size, chars: newCharStore(size), rows: blankRows(size.Rows), hidden: blankRows(size.Rows), changed: true}
 }
 
-// fitRows cuts rows that were cols wide to a new size, or adds blank ones.
-func fitRows(old []*gridRow, cols int, size Size) []*gridRow {
-	rows := make([]*gridRow, size.Rows)
+func blankRows(n int) []*gridRow {
+	rows := make([]*gridRow, n)
 	for y := range rows {
-		if y < len(old) {
-			rows[y] = old[y]
-			rows[y].eraseFrom(min(cols, size.Cols), blankCell)
-		} else {
-			rows[y] = new(gridRow)
-		}
+		rows[y] = new(gridRow)
 	}
 	return rows
 }
@@ -119,6 +113,13 @@ func (g *grid) scroll(top, bottom, n int, blank cell) {
 	for _, row := range fresh {
 		row.eraseFrom(0, blank)
 	}
+	// A line does not run on to a row that has moved away from it.
+	if top > 0 {
+		g.rows[top-1].wrapsAt = 0
+	}
+	if len(kept) > 0 {
+		kept[len(kept)-1].wrapsAt = 0
+	}
 	if slices.ContainsFunc(kept, func(r *gridRow) bool { return len(r.cells) > 0 }) {
 		g.chars.scroll(top, bottom, n)
 	}
@@ -147,25 +148,18 @@ func (g *grid) showAlt(alt bool) {
 			row.eraseFrom(0, blankCell)
 		}
 	}
-	g.rows, g.hidden, g.alt, g.changed = g.hidden, g.rows, alt, true
-	g.chars.showAlt(alt)
+	g.swap()
+}
+
+func (g *grid) swap() {
+	g.rows, g.hidden, g.alt, g.changed = g.hidden, g.rows, !g.alt, true
+	g.chars.showAlt(g.alt)
 }
 
 func (g *grid) alignmentPattern() {
 	for y := range g.rows {
 		g.edit(y).eraseFrom(0, patternCell)
 	}
-}
-
-// resize drops rows from the top: drop of the screen that is showing, dropMain of the main one.
-func (g *grid) resize(size Size, drop, dropMain int) {
-	// vt10x drops as many from both screens, so the difference is scrolled first.
-	if drop != dropMain {
-		g.scroll(0, g.size.Rows-1, drop-dropMain, blankCell)
-	}
-	g.chars.resize(size, dropMain)
-	g.rows, g.hidden = fitRows(g.rows[dropMain:], g.size.Cols, size), fitRows(g.hidden[dropMain:], g.size.Cols, size)
-	g.size, g.changed = size, true
 }
 
 // render brings each row's text up to date, and reports whether any may have changed or moved.

@@ -61,8 +61,11 @@ func (t *terminal) makeRoom(width int) bool {
 	if t.noWrap || width > cols {
 		return false
 	}
+	row, end := t.grid.rows[t.y], t.x
 	t.x = 0
-	t.lineFeed()
+	if t.lineFeed(); t.y > 0 && t.grid.rows[t.y-1] == row {
+		row.wrapsAt = end
+	}
 	return true
 }
 

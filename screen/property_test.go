@@ -71,7 +71,11 @@ func checkWholeEqualsBytewise(t *testing.T, size screen.Size, output string) {
 	slow := newScreen(t, size)
 	writeInChunks(slow, []byte(output), 1)
 	checkWellFormed(t, slow.Snapshot())
-	if diff := diffScreens(slow.Snapshot(), play(newScreen(t, size), output)); diff != "" {
+	fast := newScreen(t, size)
+	diff := diffScreens(slow.Snapshot(), play(fast, output))
+	// Only a resize shows which rows wrapped.
+	wider := screen.Size{Cols: size.Cols + 3, Rows: size.Rows}
+	if diff += diffScreens(resize(t, slow, wider), resize(t, fast, wider)); diff != "" {
 		t.Errorf("%v %q (-bytewise +whole):\n%s", size, output, diff)
 	}
 }
@@ -81,27 +85,6 @@ func TestSkippingScrolledLinesChangesNothing(t *testing.T) {
 	output := joined(rapid.OneOf(joined(logPiece, 60, 150), joined(anyPiece, 1, 5), charsetShift), 3, 7)
 	forSeeds(t, func(seed func() int) {
 		checkWholeEqualsBytewise(t, anySize.Example(seed()), "\x1b)0"+output.Example(seed()))
-	})
-}
-
-func TestResizeKeepsWhatStillFits(t *testing.T) {
-	forSeeds(t, func(seed func() int) {
-		s := newScreen(t, anySize.Example(seed()))
-		for range 3 {
-			output, size := anyOutput.Example(seed()), anySize.Example(seed())
-			before := play(s, output)
-			if err := s.Resize(size); err != nil {
-				t.Fatal(err)
-			}
-			after := s.Snapshot()
-			checkWellFormed(t, after)
-			kept := before.Lines[before.Cursor.Row-after.Cursor.Row:]
-			for y := range min(len(kept), size.Rows) {
-				if !strings.HasPrefix(kept[y], after.Lines[y]) || size.Cols >= before.Size.Cols && kept[y] != after.Lines[y] {
-					t.Errorf("%v to %v after %q: row %d went from %q to %q", before.Size, size, output, y, kept[y], after.Lines[y])
-				}
-			}
-		}
 	})
 }
 

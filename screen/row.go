@@ -17,6 +17,8 @@ type gridRow struct {
 	// marks holds the code points joined to each cell. It is empty on most rows, and
 	// otherwise as long as cells. It goes with its row, so nothing is left to evict.
 	marks []string
+	// wrapsAt is the column at which text ran on to the next row, or zero.
+	wrapsAt int
 
 	dirty bool // text and spans may be out of date
 	text  string
@@ -56,7 +58,7 @@ func (r *gridRow) eraseFrom(x int, blank cell) {
 	if blank != r.rest {
 		r.extend(x)
 	}
-	r.cells, r.rest, r.dirty = r.cells[:min(x, len(r.cells))], blank, true
+	r.cells, r.rest, r.wrapsAt, r.dirty = r.cells[:min(x, len(r.cells))], blank, 0, true
 	if x < len(r.marks) {
 		r.marks = slices.Delete(r.marks, x, len(r.marks))
 	}
@@ -83,6 +85,19 @@ func (r *gridRow) combine(x int, mark rune) {
 	}
 }
 
+// isWide reports whether both halves of a wide character start at x.
+func (r *gridRow) isWide(x int) bool {
+	return r.cells[x].shape() == leftHalf && x+1 < len(r.cells) && r.cells[x+1].shape() == rightHalf
+}
+
+// marksAt returns the marks that show at x. Those of half a wide character do not.
+func (r *gridRow) marksAt(x int) string {
+	if len(r.marks) == 0 || r.cells[x].shape() >= leftHalf && !r.isWide(x) {
+		return ""
+	}
+	return r.marks[x]
+}
+
 // rowScratch is reused from row to row, so that a row redrawn as it was allocates nothing.
 type rowScratch struct {
 	text  []byte
@@ -98,15 +113,15 @@ func (r *gridRow) render(chars *charStore, y int, scratch *rowScratch) {
 	var previous cell
 	for x := 0; x < len(r.cells); x++ {
 		c, start, char := r.cells[x], len(text), ' '
-		wide := c.shape() == leftHalf && x+1 < len(r.cells) && r.cells[x+1].shape() == rightHalf
+		wide := r.isWide(x)
 		if wide || c.shape() == narrowCell {
 			char = chars.at(x, y)
 		} else if c == patternCell {
 			c, char = blankCell, 'E'
 		}
 		text = utf8.AppendRune(text, char)
-		if len(r.marks) > 0 && (wide || c.shape() < leftHalf) {
-			text = append(text, r.marks[x]...)
+		if len(r.marks) > 0 {
+			text = append(text, r.marksAt(x)...)
 		}
 		if text[len(text)-1] != ' ' {
 			end = len(text)

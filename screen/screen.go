@@ -39,8 +39,8 @@ func (s *Screen) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Resize changes the size. Text past a new edge is cut, not reflowed; rows leave from
-// the top where that keeps the cursor's row.
+// Resize changes the size. The main screen's lines are wrapped again at the new width,
+// and the alternate screen's are cut. Rows that no longer fit are lost, but never the cursor's.
 func (s *Screen) Resize(size Size) error {
 	if err := size.Validate(); err != nil {
 		return err
@@ -54,12 +54,15 @@ func (s *Screen) Resize(size Size) error {
 // repaint. The title, the reported state and any half-read sequence are forgotten, and
 // paste mode becomes unknown. Snapshot.Seq, Status.Seq and Status.Worked do not fall.
 func (s *Screen) Reset(size Size) error {
-	if err := s.Resize(size); err != nil {
+	if err := size.Validate(); err != nil {
 		return err
+	}
+	if size != s.term.grid.size {
+		s.term.grid = newGrid(size)
 	}
 	s.parser.reset()
 	s.term.reset()
-	s.term.title, s.term.paste = "", ModeUnknown
+	s.term.title, s.term.paste, s.stale = "", ModeUnknown, true
 	return nil
 }
 

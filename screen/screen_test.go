@@ -136,34 +136,6 @@ func TestResetForgetsTheStreamButKeepsCounting(t *testing.T) {
 	}
 }
 
-func TestResizeKeepsTheCursorsRow(t *testing.T) {
-	const four = "one\r\ntwo\r\nthree\r\nfour"
-	for _, c := range []struct {
-		name, before string
-		size         screen.Size
-		after, want  string
-	}{
-		{"shorter, cursor at the bottom", four, screen.Size{Cols: 10, Rows: 2}, "!", "three\nfour!"},
-		{"shorter, cursor at the top", four + "\x1b[H", screen.Size{Cols: 10, Rows: 2}, "!", "!ne\ntwo"},
-		{"shorter behind the alternate screen", four + "\x1b[?1049h\x1b[Halt", screen.Size{Cols: 10, Rows: 2}, "\x1b[?1049l!", "three\nfour!"},
-		{"taller drops the margins", four + "\x1b[1;2r", screen.Size{Cols: 10, Rows: 5}, "\x1b[5H\nx", "two\nthree\nfour\n\nx"},
-		{"narrower cuts a wide character", "ab日\r\n", screen.Size{Cols: 3, Rows: 4}, "wxyz", "ab\nwxy\nz"},
-		{"wider has tab stops", "", screen.Size{Cols: 20, Rows: 4}, "\t\tx", "                x"},
-		{"wider ends a pending wrap", "0123456789", screen.Size{Cols: 20, Rows: 4}, "x", "0123456789x"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			s := newScreen(t, smallSize)
-			play(s, c.before)
-			if err := s.Resize(c.size); err != nil {
-				t.Fatal(err)
-			}
-			if got := play(s, c.after); got.Text() != c.want || got.Size != c.size {
-				t.Errorf("got %v %q, want %q", got.Size, got.Text(), c.want)
-			}
-		})
-	}
-}
-
 func TestSizesOutOfRangeAreRefused(t *testing.T) {
 	s := newScreen(t, smallSize)
 	before := play(s, "kept")

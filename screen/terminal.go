@@ -56,24 +56,6 @@ func (t *terminal) softReset() {
 	t.top, t.bottom = 0, t.grid.size.Rows-1
 }
 
-func (t *terminal) resize(size Size) {
-	old := t.grid.size
-	if size == old {
-		return
-	}
-	drop := max(t.y+1-size.Rows, 0)
-	dropMain := drop
-	if t.grid.alt && t.beforeAlt != nil {
-		dropMain = max(min(t.beforeAlt.y+1, old.Rows)-size.Rows, 0)
-		t.beforeAlt.y -= dropMain
-	}
-	t.grid.resize(size, drop, dropMain)
-	t.x, t.y = min(t.x, size.Cols), t.y-drop
-	if size.Rows != old.Rows {
-		t.top, t.bottom = 0, size.Rows-1
-	}
-}
-
 func (t *terminal) control(b byte) {
 	t.lastPrinted = 0
 	switch b {

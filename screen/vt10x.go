@@ -118,11 +118,3 @@ func (s *charStore) showAlt(alt bool) {
 		s.send("\x1b[?47l")
 	}
 }
-
-// resize drops lines from the top of both screens, which vt10x does to keep its cursor.
-func (s *charStore) resize(size Size, drop int) {
-	s.moveTo(0, min(drop+size.Rows, s.size.Rows)-1)
-	s.flush()
-	s.vt.Resize(size.Cols, size.Rows)
-	s.size, s.y, s.top, s.bottom = size, s.y-drop, 0, size.Rows-1
-}
