@@ -71,6 +71,19 @@ func (g *grid) combine(y, x int, mark rune) {
 	}
 }
 
+func (g *grid) isNarrow(y, x int) bool {
+	cells := g.rows[y].cells
+	return x >= 0 && x < len(cells) && cells[x].shape() == narrowCell
+}
+
+// widen gives the narrow character at x the next cell too.
+func (g *grid) widen(y, x int) {
+	row := g.edit(y)
+	style := row.cells[x] &^ shapeMask
+	row.set(x+1, x+2, style|rightHalf)
+	row.cells[x] = style | leftHalf
+}
+
 // erase blanks the columns from up to, but not including, to.
 func (g *grid) erase(y, from, to int, blank cell) {
 	switch {

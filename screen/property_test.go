@@ -21,7 +21,7 @@ var (
 	})
 	logPiece = rapid.SampledFrom([]string{
 		"\r\n", "\r\n", "\r\n", "\n", "\r", "\t", "\b", "word", "a        b", "a line longer than any of these screens",
-		"日本", "e\u0301", "👩\u200d", "💻", "🏽", "\xe2\x94", "\xff",
+		"日本", "e\u0301", "👩\u200d", "💻", "🏽", "⚠", "\ufe0f", "\xe2\x94", "\xff",
 		"\x1b[m", "\x1b[0m", "\x1b[1;31m", "\x1b[44m", "\x1b[38:5:9m", "\x1b[22m", "\x1b[K", "\x1b[1K",
 	})
 	anyPiece = rapid.OneOf(
