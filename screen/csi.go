@@ -95,6 +95,9 @@ func (t *terminal) plainCSI(final byte, params ansi.Params) {
 				t.insert = final == 'h'
 			}
 		}
+	case 't':
+		t.stackTitle(arg, paramAt(params, 1))
+		t.answer(0, 0, final, arg)
 	default:
 		t.answer(0, 0, final, arg)
 	}

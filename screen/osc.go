@@ -26,6 +26,18 @@ func (t *terminal) osc(data []byte, terminator string) {
 	}
 }
 
+// stackTitle saves or restores the title, as an editor does around its run.
+func (t *terminal) stackTitle(action, which int) {
+	const save, restore, iconOnly, depth = 22, 23, 1, 10
+	switch last := len(t.titles) - 1; {
+	case which == iconOnly:
+	case action == save:
+		t.titles = append(t.titles[max(0, len(t.titles)+1-depth):], t.title)
+	case action == restore && last >= 0:
+		t.title, t.titles = t.titles[last], t.titles[:last]
+	}
+}
+
 // dcs acts on a device control string. Only the older marks of a synchronised frame matter.
 func (t *terminal) dcs(data []byte) {
 	switch string(data) {

@@ -138,6 +138,7 @@ func TestNoStreamMakesTheScreenGrow(t *testing.T) {
 		{"one cell overwritten", "\x1b[?7l", fixed("x")},
 		{"distinct clusters", "", func(i int) string { return string([]rune{'a', rune(0x300 + i%100), rune(0x300 + i/100%100)}) }},
 		{"distinct colours", "", func(i int) string { return fmt.Sprintf("\x1b[38;2;0;%d;%dmx", i/256%256, i%256) }},
+		{"saved titles", "", func(i int) string { return fmt.Sprintf("\x1b]2;%d\a\x1b[22t", i) }},
 		{"distinct status ids", "", func(i int) string { return fmt.Sprintf("\x1b]7501;state=blocked:id=%d\a", i) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {

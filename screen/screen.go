@@ -62,7 +62,7 @@ func (s *Screen) Reset(size Size) error {
 	}
 	s.parser.reset()
 	s.term.reset()
-	s.term.title, s.term.paste, s.stale = "", ModeUnknown, true
+	s.term.title, s.term.titles, s.term.paste, s.stale = "", nil, ModeUnknown, true
 	return nil
 }
 

@@ -67,6 +67,7 @@ func TestSnapshotCarriesCursorTitleAndModes(t *testing.T) {
 		{"\x1b]0;✳ a;b\a", func(s *snapshot) { s.Title = "✳ a;b" }},
 		{"\x1b]2;a\u009b\xff\x1b\\\x1b]1;icon\a", func(s *snapshot) { s.Title = "a �" }},
 		{"\x1b]2;kept\a\x1b]2;cancelled\x18", func(s *snapshot) { s.Title = "kept" }},
+		{"\x1b]2;agent\a\x1b[22;0;0t\x1b[22;1t\x1b]2;editor\a\x1b[23;0;0t\x1b[23t", func(s *snapshot) { s.Title = "agent" }},
 		{"\x1b[?1;2004h", func(s *snapshot) { s.AppCursor, s.Paste = true, screen.ModeOn }},
 		{"\x1b[?1;2004h\x1b[?2004;1l", func(*snapshot) {}},
 		{"\x1b[?1049h", func(s *snapshot) { s.AltScreen = true }},

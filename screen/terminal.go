@@ -35,6 +35,7 @@ type terminal struct {
 
 	paste   Mode
 	title   string
+	titles  []string // saved by the program, newest last
 	reports statusReports
 }
 
