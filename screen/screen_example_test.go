@@ -25,3 +25,18 @@ func ExampleScreen() {
 	// "Ask anything" is dim: true
 	// state: idle
 }
+
+func ExampleScreen_Resize() {
+	s, err := screen.New(screen.Size{Cols: 40, Rows: 5}, screen.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Fprint(s, "The tests pass, but one is slow.")
+	if err := s.Resize(screen.Size{Cols: 20, Rows: 5}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(s.Snapshot().Text())
+	// Output:
+	// The tests pass, but
+	// one is slow.
+}

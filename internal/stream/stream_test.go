@@ -119,11 +119,11 @@ func TestChangedWakesAtOnceForEveryKindOfChange(t *testing.T) {
 }
 
 func TestOutputBeforeAResizeIsDrawnAtTheOldSize(t *testing.T) {
-	s := open(t, stream.Options{}, strings.Repeat("x", 81))
+	s := open(t, stream.Options{}, "\x1b[999Cx")
 	if err := s.Resize(screen.Size{Cols: 100, Rows: 24}); err != nil {
 		t.Fatal(err)
 	}
-	expectScreen(t, s, strings.Repeat("x", 80)+"\nx")
+	expectScreen(t, s, strings.Repeat(" ", 79)+"x")
 }
 
 func TestRestoreReplacesTheScreenAndAddsNoOutput(t *testing.T) {
@@ -295,6 +295,8 @@ func BenchmarkFlood(b *testing.B) {
 func BenchmarkUnchangedSnapshot(b *testing.B) {
 	view := open(b, stream.Options{}, string(piece)).View()
 	for b.Loop() {
-		_, _ = view.Snapshot(b.Context())
+		if _, err := view.Snapshot(b.Context()); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
