@@ -133,6 +133,7 @@ func (b *Backend) spawnServer(ctx context.Context, binary string, stderr *os.Fil
 	cmd.Env = append(cmd.Env, socketVar+"="+b.opts.Socket, sessionVar+"="+sessionOf(b.opts.Socket))
 	cmd.Dir, cmd.Stderr = clean.Dir, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	launch.Unbrand(cmd)
 	out, err := cmd.Output()
 	pid, parseErr := strconv.Atoi(strings.TrimSpace(string(out)))
 	return pid, cmp.Or(err, parseErr)

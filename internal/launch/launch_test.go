@@ -155,3 +155,14 @@ func TestLaterLayersOfTheEnvironmentWin(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestBrandStaysTheSameAndIsNoOrdinaryLimit(t *testing.T) {
+	if got := launch.BrandOf("0123456789abcdef"); got != 6890315092512111224 || !got.Valid() {
+		t.Errorf("got %d", got)
+	}
+	for _, limit := range []launch.Brand{0, 1024, 1<<32 - 1, 1<<64 - 1} {
+		if limit.Valid() {
+			t.Errorf("%d passes for a brand", limit)
+		}
+	}
+}

@@ -2,6 +2,8 @@ package launch
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
 	"strings"
 )
 
@@ -24,3 +26,22 @@ func CheckMarker(marker string) error {
 	}
 	return nil
 }
+
+// A Brand is a marker in the form of a soft limit on file locks. Linux does not enforce
+// that limit, but hands it down through fork, exec and setsid, so it stays with a
+// process that clears or overwrites its environment. Under a finite hard limit, and
+// on macOS, programs get none.
+type Brand uint64
+
+// brandFloor puts every brand far above any limit that is meant as one, and below "unlimited".
+const brandFloor = 1 << 62
+
+// BrandOf returns marker's brand, from which the marker cannot be told.
+// A pane may outlive the build that opened it, so the formula must stay as it is.
+func BrandOf(marker string) Brand {
+	sum := sha256.Sum256([]byte(marker))
+	return Brand(brandFloor + binary.BigEndian.Uint64(sum[:])%brandFloor)
+}
+
+// Valid reports whether a limit is some marker's brand.
+func (b Brand) Valid() bool { return b/brandFloor == 1 }

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,19 +22,12 @@ var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // tracing would print the program's environment on the screen.
 const preamble = "set +aeuvxC\n"
 
-// carrierSize keeps a carrier, with its own name, under Linux's 128 KiB for one variable.
-const carrierSize = 64 << 10
-
-func quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 // launcherScript is the pane's first process. It never holds the program's
-// environment, and so is never taken for one of its strays.
+// environment or brand, and so is never taken for one of its strays.
 func (l *Launcher) launcherScript(opts Options) []byte {
 	linger := int(math.Ceil(cmp.Or(opts.Linger, defaultLinger).Seconds()))
 	return fmt.Appendf(nil, "%sdir=%s shell=%s announce=%s linger=%d\n%s",
-		preamble, quote(l.dir), quote(l.record.Shell), quote(l.announcePrefix()), linger, launcherBody)
+		preamble, launch.Quote(l.dir), launch.Quote(l.record.Shell), launch.Quote(l.announcePrefix()), linger, launcherBody)
 }
 
 // commandScript deletes itself and becomes the program.
@@ -43,8 +35,8 @@ func (l *Launcher) launcherScript(opts Options) []byte {
 // A shell drops or rewrites some variables, and an argv is public. So each whole
 // NAME=value travels in a carrier variable, which env -S expands within itself.
 func (l *Launcher) commandScript(cmd launch.Command, opts Options) ([]byte, error) {
-	script := fmt.Appendf(nil, "%sexec 2>&1\nPATH=/usr/bin:/bin:$PATH\nrm -f %s\necho $$ >>%s\nprintf x 1<>%s\ncd -P %s || exit 126\n",
-		preamble, quote(l.path(commandFile)), quote(l.path(pidFile)), quote(l.path(pidBell)), quote(cmd.Dir))
+	script := fmt.Appendf(nil, "%s%sexec 2>&1\nPATH=/usr/bin:/bin:$PATH\nrm -f %s\necho $$ >>%s\nprintf x 1<>%s\ncd -P %s || exit 126\n",
+		preamble, cmd.BrandLine(), launch.Quote(l.path(commandFile)), launch.Quote(l.path(pidFile)), launch.Quote(l.path(pidBell)), launch.Quote(cmd.Dir))
 	script = append(script, "words='-i --'\n"...)
 	// The command's variables follow the pane's, and so win.
 	for _, name := range append([]string{"TERM", "COLORTERM"}, opts.PaneVars...) {
@@ -57,45 +49,20 @@ func (l *Launcher) commandScript(cmd launch.Command, opts Options) ([]byte, erro
 	carriers := 0
 	for _, entry := range cmd.Env {
 		words.WriteByte(' ')
-		for piece := range slices.Chunk([]byte(entry), carrierSize) {
-			script = fmt.Appendf(script, "export V%d=%s\n", carriers, quote(string(piece)))
+		for piece := range slices.Chunk([]byte(entry), launch.CarrierSize) {
+			script = fmt.Appendf(script, "export V%d=%s\n", carriers, launch.Quote(string(piece)))
 			fmt.Fprintf(&words, "${V%d}", carriers)
 			carriers++
 		}
 	}
-	script = fmt.Appendf(script, `exec /usr/bin/env -S "$words"%s`, quote(words.String()))
-	program := programWord(cmd)
+	script = fmt.Appendf(script, `exec /usr/bin/env -S "$words"%s`, launch.Quote(words.String()))
+	program := cmd.Word()
 	if strings.Contains(program, "=") {
 		// env would take it for a variable. nice runs it and changes nothing.
 		script = append(script, ` "$(command -v nice)" -n 0`...)
 	}
 	for _, word := range append([]string{program}, cmd.Argv[1:]...) {
-		script = append(append(script, ' '), quote(word)...)
+		script = append(append(script, ' '), launch.Quote(word)...)
 	}
 	return append(script, '\n'), nil
-}
-
-// programWord is what env is told to run, which is also the program's argv[0]:
-// the caller's own word if the search will surely end at cmd.Path, else that path.
-func programWord(cmd launch.Command) string {
-	word := cmd.Argv[0]
-	if strings.ContainsAny(word, "/=") || strings.HasPrefix(word, "-") {
-		return cmd.Path
-	}
-	for _, entry := range slices.Backward(cmd.Env) {
-		search, ok := strings.CutPrefix(entry, "PATH=")
-		if !ok {
-			continue
-		}
-		for _, dir := range filepath.SplitList(search) {
-			if !filepath.IsAbs(dir) {
-				break
-			}
-			if filepath.Join(dir, word) == cmd.Path {
-				return word
-			}
-		}
-		break
-	}
-	return cmd.Path
 }

@@ -29,6 +29,10 @@ type Child struct {
 // If terminal is set, files[0] becomes its controlling terminal.
 // The caller must call [Child.Reap] once.
 func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error) {
+	cmd, err := cmd.Branded()
+	if err != nil {
+		return nil, explain(err)
+	}
 	handle, err := os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   append([]string{}, cmd.Env...), // nil would mean ours

@@ -23,8 +23,9 @@ const (
 	leaderMemory = 3 * time.Second
 )
 
-// A Tree is a program, every process no older than it that carries its marker,
-// their descendants, and the members of the groups and sessions that any of those leads.
+// A Tree is a program, every process no older than it that carries its marker or
+// that marker's [launch.Brand], their descendants, and the members of the groups
+// and sessions that any of those leads.
 type Tree struct {
 	// PID is the program, or 0 if it is not known.
 	PID int
@@ -94,7 +95,7 @@ func (h *hunt) find() ([]Process, error) {
 		return nil, fmt.Errorf("read the process table: %w", err)
 	}
 	var queue []int
-	for _, pid := range t.marked[h.tree.Marker] {
+	for _, pid := range t.marked[launch.BrandOf(h.tree.Marker)] {
 		if t.byPID[pid].Start >= h.tree.Start {
 			queue = append(queue, pid)
 		}

@@ -48,20 +48,47 @@ func TestEndCatchesWhatIsForkedMeanwhile(t *testing.T) {
 	}
 }
 
+func TestReapFindsADaemonWithNoEnvironmentAndSparesOthers(t *testing.T) {
+	const daemon = "env -i setsid /bin/sh -c 'sh rest daemon &'"
+	ours, theirs := treetest.New(t), treetest.New(t)
+	child, reap := spawn(t, ours.Script(daemon))
+	spawn(t, theirs.Script(daemon))
+	stray, stranger := ours.Await("daemon"), theirs.Await("daemon")
+	reap()
+	end(t, proctree.Tree{Marker: child.Tree().Marker}, never, stray...)
+	if treetest.Running(stranger...) == nil {
+		t.Error("another tree's daemon was ended")
+	}
+}
+
+func TestTreeStartedFromAPaneHasOnlyItsOwnBrand(t *testing.T) {
+	garden := treetest.New(t)
+	outer := treetest.InPane(t, func() { spawn(t, garden.Script("exec sh rest root")) })
+	inner := garden.Await("root")
+	end(t, proctree.Tree{Marker: outer}, 0)
+	if treetest.Running(inner...) == nil {
+		t.Error("it was taken for the enclosing pane's")
+	}
+}
+
 func TestMarkerIsFoundInTheMiddleOfAnExec(t *testing.T) {
 	garden := treetest.New(t)
 	if err := os.WriteFile(filepath.Join(garden.Dir, "again"), []byte("exec sh again"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	argv := garden.Script("exec sh again")
+	argv := garden.Script(treetest.ShedBrand + "echo $$ >root; exec sh again")
 	for range 50 {
+		_ = os.Remove(filepath.Join(garden.Dir, "root"))
 		child, _ := spawn(t, argv)
+		garden.Await("root")
 		end(t, proctree.Tree{Marker: child.Tree().Marker}, never, child.Process)
 	}
 }
 
 func TestMarkerIsFoundInALargeEnvironment(t *testing.T) {
 	t.Setenv("AAA", strings.Repeat("x", 100_000))
-	child, _ := spawn(t, []string{"sleep", "300"})
+	garden := treetest.New(t)
+	child, _ := spawn(t, garden.Script(treetest.ShedBrand+"exec sh rest root"))
+	garden.Await("root")
 	end(t, proctree.Tree{Marker: child.Tree().Marker}, never, child.Process)
 }

@@ -1,13 +1,13 @@
 # panekit guard: when its owner dies, it does what End does, to every tree at once.
-# "ID MARKER PID START" adds or updates a tree, and "ID" drops it.
-NF == 4 { ward[$1] = $0 }
+# "ID MARKER BRAND PID START" adds or updates a tree, and "ID" drops it.
+NF == 5 { ward[$1] = $0 }
 NF == 1 { delete ward[$1] }
 
 END {
 	for (id in ward) {
 		split(ward[id], field)
-		wanted[field[2]] = 1
-		if (field[3] > 1) ours[field[3]] = field[4]
+		wanted[field[2]] = wanted[field[3]] = 1
+		if (field[4] > 1) ours[field[4]] = field[5]
 	}
 	for (tick = 0; tick < 10 && (pids = find()) != ""; tick++)
 		system((tick ? "" : "kill -TERM" pids "; kill -CONT" pids "; ") "sleep 0.1")

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+
+	"github.com/panekit/panekit/internal/launch"
 )
 
 // A Guard ends trees when this process dies, even by SIGKILL. While it has any
@@ -77,7 +79,7 @@ func (w *Ward) Release() {
 
 // line is the ward as guard.awk reads it.
 func (w *Ward) line() string {
-	return fmt.Sprintln(w.id, w.tree.Marker, w.tree.PID, stamp(w.tree.Start))
+	return fmt.Sprintln(w.id, w.tree.Marker, launch.BrandOf(w.tree.Marker), w.tree.PID, stamp(w.tree.Start))
 }
 
 // tell passes line on. If there is no watcher, or it has been killed, a new one is told everything.

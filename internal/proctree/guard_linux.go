@@ -13,6 +13,10 @@ function list(    command, line, path, field) {
 	while ((command | getline line) > 0)
 		if (split(line, field, "[/=]") == 5 && (field[5] in wanted)) marked[field[3]] = 1
 	close(command)
+	command = "grep -sH '^Max file locks' /proc/[0-9]*/limits"
+	while ((command | getline line) > 0)
+		if (split(line, field, "[/ ]+") > 6 && (field[7] in wanted)) marked[field[3]] = 1
+	close(command)
 	command = "grep -asH ')' /proc/[0-9]*/stat"
 	while ((command | getline line) > 0) {
 		split(line, path, "/")

@@ -13,6 +13,8 @@ import (
 	"os"
 	"slices"
 	"syscall"
+
+	"github.com/panekit/panekit/internal/launch"
 )
 
 // A Process names one process for good: pids are reused, but not with the same Start.
@@ -28,8 +30,9 @@ type entry struct {
 	parent, group, session int
 	// exited says that only its status is left, for its parent to collect.
 	exited bool
-	// marker is set only by list.
+	// marker and brand are set only by list.
 	marker string
+	brand  launch.Brand
 }
 
 // Identify returns the process that has pid now, which may have exited and not

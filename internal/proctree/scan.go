@@ -47,8 +47,8 @@ type table struct {
 	byPID map[int]entry
 	// under maps a pid to its children, and to the members of the group and the session of that id.
 	under map[int][]int
-	// marked maps a marker to the processes that carry it.
-	marked map[string][]int
+	// marked maps a marker's brand to the processes that carry either.
+	marked map[launch.Brand][]int
 }
 
 func readTable(since uint64) (*table, error) {
@@ -56,14 +56,18 @@ func readTable(since uint64) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[string][]int{}}
+	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[launch.Brand][]int{}}
 	for _, e := range entries {
 		t.byPID[e.PID] = e
 		for _, above := range []int{e.parent, e.group, e.session} {
 			t.under[above] = append(t.under[above], e.PID)
 		}
 		if e.marker != "" {
-			t.marked[e.marker] = append(t.marked[e.marker], e.PID)
+			brand := launch.BrandOf(e.marker)
+			t.marked[brand] = append(t.marked[brand], e.PID)
+		}
+		if e.brand.Valid() {
+			t.marked[e.brand] = append(t.marked[e.brand], e.PID)
 		}
 	}
 	return t, nil

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/panekit/panekit/internal/launch"
 )
 
 // Fields of /proc/PID/stat, numbered as in proc(5).
@@ -102,7 +104,9 @@ func list(since uint64) ([]entry, error) {
 			e, err := inspect(pid)
 			// Kernel threads, which have no environment, are in session 0 under process 2.
 			if err == nil && !e.exited && e.Start >= since && (e.session != 0 || e.parent != 2) {
+				// In this order, since a process takes its brand before it can drop its marker.
 				e.marker, err = markerOf(pid)
+				e.brand = brandOf(pid)
 			}
 			switch {
 			case err == nil:
@@ -122,6 +126,18 @@ func list(since uint64) ([]entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+// brandOf returns pid's soft limit on file locks, or 0 if pid is not ours to signal.
+func brandOf(pid int) launch.Brand {
+	var limit unix.Rlimit
+	// prlimit refuses a set-group-id program, and in a container refuses root another user's.
+	if errors.Is(unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit), unix.EPERM) && unix.Kill(pid, 0) == nil {
+		limits, _ := readProc(pid, "limits", make([]byte, 0, 2<<10))
+		_, row, _ := bytes.Cut(limits, []byte("Max file locks"))
+		_, _ = fmt.Sscan(string(row), &limit.Cur)
+	}
+	return launch.Brand(limit.Cur)
 }
 
 func procNames() ([]string, error) {

@@ -19,6 +19,9 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
+// ShedBrand is a line of sh after which, on Linux, only the environment holds the marker.
+const ShedBrand = "ulimit -S -x 9 2>/dev/null || ulimit -S -w 9\n"
+
 // A Garden is a directory in which processes register by name.
 type Garden struct {
 	t   testing.TB
@@ -46,8 +49,10 @@ func (g Garden) Stubborn() (argv, names []string) {
 	script := "sh stay child & (env -i /bin/sh stay grouped &)\n"
 	names = []string{"root", "child", "grouped"}
 	if runtime.GOOS == "linux" {
-		script += "setsid env -i /bin/sh stay descendant & (setsid sh stay marked &)\n"
-		names = append(names, "descendant", "marked")
+		// The daemon comes first, so that a brand given late would miss it.
+		script = "(setsid env -i /bin/sh stay branded &)\n" + ShedBrand +
+			script + "setsid env -i /bin/sh stay descendant & (setsid sh stay marked &)\n"
+		names = append(names, "descendant", "marked", "branded")
 	}
 	return g.Script(script + "exec sh rest root"), names
 }

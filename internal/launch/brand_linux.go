@@ -1,0 +1,91 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// limitLine sets the soft limit on file locks, which is -x to bash and BusyBox and -w to dash.
+func limitLine(limit any) string {
+	return fmt.Sprintf("{ ulimit -S -x %[1]v || ulimit -S -w %[1]v; } 2>/dev/null\n", limit)
+}
+
+// BrandLine returns a line of sh that gives the shell c's [Brand], if c has a marker.
+func (c Command) BrandLine() string {
+	if c.Marker == "" {
+		return ""
+	}
+	return limitLine(BrandOf(c.Marker))
+}
+
+// Branded returns a command that takes c's [Brand] and then becomes c, with exactly
+// c's environment. It goes through sh because Go runs nothing between fork and exec,
+// and a limit set from outside could come after the program's first fork.
+func (c Command) Branded() (Command, error) {
+	if c.Marker == "" {
+		return c, nil
+	}
+	if err := checkScript(c.Path); err != nil {
+		return Command{}, &fs.PathError{Op: "exec", Path: c.Path, Err: err}
+	}
+	// A shell rewrites some of the variables that it starts with, and an argv is public,
+	// so they travel as text in carriers.
+	var exports []byte
+	for _, entry := range c.Env {
+		exports = append(exports, " "+Quote(entry)...)
+	}
+	word := c.Word()
+	c.Env = []string{MarkerVar + "=" + c.Marker}
+	var names, values strings.Builder
+	for piece := range slices.Chunk(exports, CarrierSize) {
+		fmt.Fprintf(&names, " V%d", len(c.Env))
+		fmt.Fprintf(&values, "$V%d", len(c.Env))
+		c.Env = append(c.Env, fmt.Sprintf("V%d=%s", len(c.Env), piece))
+	}
+	// bash exports SHLVL anew as it execs, unless that is an array.
+	script := c.BrandLine() + `unset PATH PWD SHLVL; [ -z "$BASH" ] || declare -a SHLVL
+eval "unset` + names.String() + `; export ` + MarkerVar + values.String() + `" 2>/dev/null
+exec "$@"`
+	c.Path, c.Argv = "/bin/sh", append([]string{"sh", "-c", script, "sh", word}, c.Argv[1:]...)
+	return c, nil
+}
+
+// checkScript returns the error that exec has for a script with no interpreter. A shell
+// would run such a script itself, or leave only an exit status.
+func checkScript(path string) error {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // It could be a FIFO.
+	if err != nil {
+		return nil //nolint:nilerr // A binary can run without being readable.
+	}
+	defer file.Close()
+	head := make([]byte, 256) // as much as Linux reads
+	n, _ := file.Read(head)
+	line, _, _ := bytes.Cut(head[:n], []byte{'\n'})
+	rest, named := bytes.CutPrefix(line, []byte("#!"))
+	words := bytes.FieldsFunc(rest, func(r rune) bool { return r == ' ' || r == '\t' })
+	switch {
+	case !named && bytes.IndexByte(head[:n], 0) >= 0:
+	case !named || len(words) == 0:
+		return unix.ENOEXEC
+	case words[0][0] == '/' && errors.Is(unix.Access(string(words[0]), unix.F_OK), unix.ENOENT):
+		return unix.ENOENT
+	}
+	return nil
+}
+
+// Unbrand makes cmd shed our own [Brand], if we run in a pane. That is for a server,
+// whose panes must not end with the one that happened to start it.
+func Unbrand(cmd *exec.Cmd) {
+	var ours unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &ours) == nil && Brand(ours.Cur).Valid() {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", limitLine("unlimited") + `exec "$@"`, "sh", cmd.Path}, cmd.Args[1:]...)
+	}
+}
