@@ -39,6 +39,8 @@ type move struct {
 	// ShowSizes prints the size at each change, and makes no further move.
 	ShowSizes bool `json:",omitempty"`
 	Stubborn  bool `json:",omitempty"`
+	// ClearEnv leaves no environment for what is spawned next.
+	ClearEnv bool `json:",omitempty"`
 	// MarkTerm marks a file at each TERM, and lives on.
 	MarkTerm string         `json:",omitempty"`
 	Spawn    puppet         `json:",omitempty"`
@@ -126,6 +128,8 @@ func (m move) make(ctx context.Context, p *Process) (err error) {
 		}
 	case m.Stubborn:
 		p.host.ignoreSignals()
+	case m.ClearEnv:
+		os.Clearenv()
 	case m.MarkTerm != "":
 		terms := make(chan os.Signal, 1)
 		signal.Notify(terms, syscall.SIGTERM)

@@ -119,7 +119,8 @@ func destroyEndsAStubbornTree(h *harness) {
 	if !h.NoProcesses && runtime.GOOS == "linux" {
 		// Only the marker leads to a process whose parent has gone, and macOS does not show it.
 		moves = append(moves, move{Spawn: puppet{{Spawn: h.stray("orphan")}, exit(0)}})
-		names = append(names, "orphan")
+		moves = append(moves, move{Spawn: puppet{{ClearEnv: true}, {Spawn: h.stray("daemon")}, exit(0)}})
+		names = append(names, "orphan", "daemon")
 	}
 	pane := h.start("tree", moves...)
 	bystander := h.start("bystander")
