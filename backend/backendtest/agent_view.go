@@ -77,7 +77,7 @@ func (s *session) draw() {
 	} else {
 		out.WriteString(ansi.HideCursor)
 	}
-	_, _ = io.WriteString(s.p, "\x1b[?2026h"+out.String()+"\x1b[?2026l") // The reader notices a terminal that has gone.
+	_, _ = io.WriteString(s.p, ansi.SetModeSynchronizedOutput+out.String()+ansi.ResetModeSynchronizedOutput) // The reader notices a terminal that has gone.
 }
 
 // render returns every row of the screen. What does not fit is lost from the top.

@@ -2,25 +2,23 @@ package backendtest
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
 const (
-	pasteOn    = "\x1b[?2004h"
-	pasteOff   = "\x1b[?2004l"
-	pasteStart = "\x1b[200~"
-	pasteEnd   = "\x1b[201~"
+	pasteOn    = ansi.SetModeBracketedPaste
+	pasteOff   = ansi.ResetModeBracketedPaste
+	pasteStart = ansi.BracketedPasteStart
+	pasteEnd   = ansi.BracketedPasteEnd
 )
 
 // A Program is Go code that runs as a pane's program. It must return once ctx is done.
@@ -75,51 +73,6 @@ func lookupEnv(env []string, name string) (string, bool) {
 	return "", false
 }
 
-// mainFlag marks our own programs' command lines. A test binary that forgot
-// [Main] rejects it by name, and so says what to mend and does not run its tests again.
-const mainFlag = "-call-backendtest.Main-first-in-TestMain"
-
-// command returns the command line that runs one of our own programs.
-func command(name string, script any) []string {
-	data, err := json.Marshal(script)
-	if err != nil {
-		panic(fmt.Sprintf("backendtest: encoding the %s's script: %v", name, err))
-	}
-	return []string{executable(), mainFlag, name, string(data)}
-}
-
-func executable() string {
-	path, err := os.Executable()
-	if err != nil {
-		panic(fmt.Sprintf("backendtest: finding the test binary: %v", err))
-	}
-	return path
-}
-
-// parseCommand undoes [command]. The program is nil if argv is not one of ours.
-func parseCommand(argv []string) (program Program, args []string) {
-	if len(argv) < 4 || argv[1] != mainFlag {
-		return nil, nil
-	}
-	var script interface {
-		run(context.Context, *Process) backend.Exit
-	}
-	switch argv[2] {
-	case "agent":
-		script = new(Agent)
-	case "puppet":
-		script = new(puppet)
-	default:
-		return nil, nil
-	}
-	return func(ctx context.Context, p *Process) backend.Exit {
-		if err := json.Unmarshal([]byte(argv[3]), script); err != nil {
-			return p.fail(fmt.Errorf("reading the script: %w", err))
-		}
-		return script.run(ctx, p)
-	}, argv[4:]
-}
-
 // fail shows a fault of the script itself, and gives a status that no script is likely to use.
 func (p *Process) fail(err error) backend.Exit {
 	fmt.Fprintf(p, "\r\nbackendtest: %v\r\n", err)
@@ -127,43 +80,5 @@ func (p *Process) fail(err error) backend.Exit {
 }
 
 func signalled(sig syscall.Signal) backend.Exit { return 128 + backend.Exit(sig) }
-
-// poll waits until done is true. It is for files that another process writes:
-// a file watcher would stop the clock of a synctest bubble, and a machine has few.
-func poll(ctx context.Context, done func() bool) error {
-	for pause := time.Millisecond; !done(); pause = min(pause+pause/4, 25*time.Millisecond) {
-		if err := sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if await.Pause(ctx, d) {
-		return nil
-	}
-	return ctx.Err()
-}
-
-func awaitFile(ctx context.Context, path string) error {
-	return poll(ctx, func() bool { return exists(path) })
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// appendFile adds data in one write, so that writers in several processes do not mix.
-func appendFile(path string, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	_, err = f.Write(data)
-	return err
-}
 
 func errOf[T any](_ T, err error) error { return err }

@@ -98,7 +98,7 @@ func (m move) make(ctx context.Context, p *Process) (err error) {
 	case m.Print != "":
 		_, err = io.WriteString(p, m.Print)
 	case m.Flood > 0:
-		_, err = io.Copy(p, bytes.NewBufferString(numberedLines(m.Flood)))
+		_, err = io.WriteString(p, numberedLines(m.Flood))
 	case m.Await != "":
 		err = awaitFile(ctx, m.Await)
 	case m.Mark != "":
