@@ -65,6 +65,8 @@ func tmuxFlood(r *rig) {
 	check(syscall.Mkfifo(path, 0o600))
 	fifo := must(os.OpenFile(path, os.O_RDWR, 0))
 	defer fifo.Close()
+	// No context ends a read of a file.
+	defer context.AfterFunc(r.ctx, func() { _ = fifo.Close() })()
 	piped.shows("%0", "ready.")
 	piped.call("pipe-pane", "-t", "%0", "exec cat >"+path)
 	pipe := flooding("`pipe-pane`", func() {

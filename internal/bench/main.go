@@ -88,9 +88,7 @@ func (t table) print(ctx context.Context, out io.Writer, pattern string, quick b
 	if len(rows) == 0 {
 		return fmt.Errorf("no row matches %q; there are %s", pattern, t.names())
 	}
-	return attempt(func() {
-		r := &rig{ctx: ctx, out: out, quick: quick}
-		defer r.close()
+	return (&rig{ctx: ctx, out: out, quick: quick}).run(func(r *rig) {
 		r.setUp()
 		fmt.Fprintf(out, "%s\n\n", r.machine())
 		r.line(t.columns...)

@@ -38,14 +38,15 @@ func TestEveryWayGivesTheSameAnswer(t *testing.T) {
 	}
 }
 
-func TestAWrongAnswerFailsTheRunAndCleansUp(t *testing.T) {
+func TestAWrongAnswerAndAFailedCleanupAreBothReported(t *testing.T) {
 	var dir string
 	wrong := table{rows: []row{{"sums", func(r *rig) {
 		dir = r.dir()
+		r.atEnd(func() { failf("a pane is left") })
 		r.interleave(&way{name: "guess", rounds: 1, do: func(float64) time.Duration { same("the sum", 5, 4); return 0 }})
 	}}}}
 	err := wrong.print(t.Context(), new(strings.Builder), "", true)
-	if want := `sums: guess: the sum: got "5", want "4"`; err == nil || err.Error() != want {
+	if want := `sums: guess: the sum: got "5", want "4"` + "\na pane is left"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/herdr"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/testshim/fakeherdr"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/subprocess"
@@ -48,7 +50,7 @@ type rig struct {
 func (r *rig) setUp() {
 	// A socket's path has to be short, which rules out TMPDIR.
 	r.root = must(os.MkdirTemp("/tmp", "bench"))
-	r.atEnd(func() { _ = os.RemoveAll(r.root) })
+	r.atEnd(func() { check(os.RemoveAll(r.root)) })
 	r.setenv("PANEKIT_RUNTIME_DIR", r.dir())
 	r.tmux, _ = exec.LookPath("tmux")
 	r.herdr = os.Getenv("PANEKIT_TEST_HERDR")
@@ -65,10 +67,16 @@ func (r *rig) program(pkg string) func() string {
 
 func (r *rig) atEnd(f func()) { r.cleanups = append(r.cleanups, f) }
 
-func (r *rig) close() {
-	for _, f := range r.cleanups {
-		defer f()
-	}
+func (r *rig) closeAtEnd(c io.Closer) { r.atEnd(func() { check(c.Close()) }) }
+
+// run calls f and then every cleanup. A failed cleanup does not hide f's own failure.
+func (r *rig) run(f func(*rig)) (err error) {
+	defer func() {
+		for _, cleanup := range slices.Backward(r.cleanups) {
+			err = errors.Join(err, attempt(cleanup))
+		}
+	}()
+	return attempt(func() { f(r) })
 }
 
 // scope runs f with a rig of its own, and clears away what f started.
@@ -76,8 +84,7 @@ func (r *rig) scope(f func(*rig)) {
 	inner := *r
 	ctx, cancel := context.WithTimeout(r.ctx, patience)
 	inner.ctx, inner.cleanups = ctx, []func(){cancel}
-	defer inner.close()
-	f(&inner)
+	check(inner.run(f))
 }
 
 func (r *rig) setenv(name, value string) {
@@ -109,9 +116,7 @@ func (r *rig) file(name, content string) string {
 }
 
 func (r *rig) sleep(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-r.ctx.Done():
+	if !await.Pause(r.ctx, d) {
 		check(context.Cause(r.ctx))
 	}
 }
@@ -167,8 +172,8 @@ func (r *rig) backend(name string) (b backend.Backend) {
 		r.startHerdr()
 		b = must(herdr.New(herdr.Options{}))
 	}
+	r.closeAtEnd(b)
 	r.atEnd(func() {
-		defer b.Close()
 		ctx := context.WithoutCancel(r.ctx)
 		var all errgroup.Group
 		for _, ref := range must(b.List(ctx)) {

@@ -16,7 +16,7 @@ const firstReport = "Report on turn 1.\n"
 
 func (r *rig) sealer() *report.ReportSealer {
 	sealer := must(report.NewSealer(report.Options{StateDir: r.dir()}))
-	r.atEnd(func() { _ = sealer.Close() })
+	r.closeAtEnd(sealer)
 	return sealer
 }
 

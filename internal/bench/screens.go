@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -112,7 +113,7 @@ func rules(r *rig) {
 		ways = append(ways, classifying(rec.name, rules, enlarge(small, rules, size), rules.Classify(small).Rule))
 	}
 	r.interleave(ways...)
-	slices.SortFunc(ways, func(a, b *way) int { return int(a.median() - b.median()) })
+	slices.SortFunc(ways, func(a, b *way) int { return cmp.Compare(a.median(), b.median()) })
 	slowest := ways[len(ways)-1]
 	r.report(result{
 		what:   fmt.Sprintf("Rules on a full 200x60 snapshot, %d screens", len(ways)),

@@ -157,7 +157,7 @@ func explainSizes(r *rig) {
 	r.growAll([]string{"`screen`", "`explain`"}, screenScale(), func(r *rig, n int) []step {
 		size := square(n)
 		output := sample.AsPrinted(fullScreen(size))
-		text := play(size, []byte(output)).Text()
+		text := fullText(size)
 		return []step{
 			c.printing(text, "screen", "--size", size.String(), r.file("raw", output)),
 			c.printing("ready", "explain", "--agent", "claude", r.file("text", text)),

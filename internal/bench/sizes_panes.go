@@ -124,7 +124,7 @@ func crowdSizes(r *rig) {
 
 func (r *rig) worker(b backend.Backend, state string) *worker.Worker {
 	w := must(worker.New(b, worker.Options{StateDir: state}))
-	r.atEnd(func() { _ = w.Close() })
+	r.closeAtEnd(w)
 	return w
 }
 

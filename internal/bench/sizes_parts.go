@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/status"
@@ -23,6 +25,9 @@ func fullScreen(size screen.Size) string {
 	return "● Done." + strings.Repeat(row, size.Rows-5) + sample.InputBox(readyFooter)
 }
 
+// fullText is what fullScreen must look like, found without the emulator.
+func fullText(size screen.Size) string { return screen.FromText(ansi.Strip(fullScreen(size))).Text() }
+
 func screenSizes(r *rig) {
 	rules := agent.Claude().Rules
 	r.growAll([]string{"`screen`: fill, with a snapshot each 4 KiB", "`FromText`", "`Classify`, one long answer", "`Classify`, no input box"},
@@ -30,7 +35,7 @@ func screenSizes(r *rig) {
 			size := square(n)
 			output := []byte(sample.AsPrinted(fullScreen(size)))
 			snap := play(size, output)
-			text, boxless := snap.Text(), *snap
+			text, boxless := fullText(size), *snap
 			boxless.Lines = snap.Lines[:size.Rows-4]
 			return []step{
 				whole(func() { same("the screen", play(size, output).Text(), text) }),
@@ -99,7 +104,7 @@ func headlessSizes(r *rig) {
 // hookSizes puts the session's id last, where it is hardest to find.
 func hookSizes(r *rig) {
 	bridge := must(status.Open(r.dir()))
-	defer bridge.Close()
+	r.closeAtEnd(bridge)
 	hook := func(script string) func(*rig, int) step {
 		return func(r *rig, n int) step {
 			session := rand.Text()

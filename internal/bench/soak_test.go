@@ -82,9 +82,7 @@ func TestStressSoakHoldsNoMoreAtTheEnd(t *testing.T) {
 	if os.Getenv("PANEKIT_STRESS") == "1" {
 		length, rest = 20*time.Minute, 2*time.Second
 	}
-	err := attempt(func() {
-		r := &rig{ctx: t.Context()}
-		defer r.close()
+	err := (&rig{ctx: t.Context()}).run(func(r *rig) {
 		r.setUp()
 		var workers []*worker.Worker
 		var backends []backend.Backend

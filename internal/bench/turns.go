@@ -47,7 +47,7 @@ func (r *rig) converse(b backend.Backend, a backendtest.Agent) (backend.Pane, *a
 	opts := agent.Options{Profile: a.Profile()}
 	if a.Tells == backendtest.ByHerdr {
 		opts.Reports = must(status.Open(r.dir()))
-		r.atEnd(func() { _ = opts.Reports.Close() })
+		r.closeAtEnd(opts.Reports)
 		spec.Env = opts.Reports.Env(false)
 	}
 	pane := must(b.Open(r.ctx, spec))
@@ -58,7 +58,7 @@ func (r *rig) converse(b backend.Backend, a backendtest.Agent) (backend.Pane, *a
 
 func (r *rig) follow(pane backend.Pane, opts agent.Options) *agent.Conversation {
 	conv := agent.New(pane, opts)
-	r.atEnd(func() { _ = conv.Close() })
+	r.closeAtEnd(conv)
 	return conv
 }
 
