@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/backendtest"
 )
 
@@ -56,20 +57,35 @@ func ExampleAgent() {
 	b := backendtest.NewMemory(backendtest.MemoryOptions{})
 	defer b.Close()
 
-	agent := backendtest.Agent{
+	fake := backendtest.Agent{
 		Journal: backendtest.Journal(filepath.Join(dir, "journal")),
 		Turns: [][]backendtest.Step{{
 			{Say: "I will run the tests."},
 			{Ask: &backendtest.Dialog{Question: "Run go test?", Options: []string{"Yes", "No"}}},
 		}},
 	}
-	pane := must(b.Open(ctx, backend.Spec{Name: "agent", Argv: agent.Argv(), Dir: dir}))
+	pane := must(b.Open(ctx, backend.Spec{Name: "agent", Argv: fake.Argv(), Dir: dir}))
 
 	// A careless driver presses Enter twice, and so approves the command.
 	if err := pane.Write(ctx, []byte("Fix the build\r\r")); err != nil {
 		log.Fatal(err)
 	}
-	entries := must(agent.Journal.WaitFor(ctx, backendtest.TurnEnded, 1))
+	entries := must(fake.Journal.WaitFor(ctx, backendtest.TurnEnded, 1))
 	fmt.Printf("%q %q\n", entries.Texts(backendtest.Prompted), entries.Texts(backendtest.Chose))
 	// Output: ["Fix the build"] ["Yes"]
+}
+
+func ExampleAgent_Profile() {
+	ctx := context.Background()
+	b := backendtest.NewMemory(backendtest.MemoryOptions{})
+	defer b.Close()
+
+	fake := backendtest.Agent{Turns: [][]backendtest.Step{{{Limit: "7:30pm"}}}}
+	pane := must(b.Open(ctx, backend.Spec{Name: "agent", Argv: fake.Argv()}))
+	conv := agent.New(pane, agent.Options{Profile: fake.Profile()})
+	defer conv.Close()
+
+	turn := must(conv.Send(ctx, "Fix the build"))
+	fmt.Println(must(turn.Wait(ctx)).State)
+	// Output: limited
 }

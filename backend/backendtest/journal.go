@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -90,7 +91,11 @@ func (entries Entries) Texts(event Event) []string {
 }
 
 // Read returns the entries so far, which are none while the file does not exist.
+// A path that is not absolute is refused with [backend.ErrInvalid].
 func (j Journal) Read() (Entries, error) {
+	if err := j.check(); err != nil {
+		return nil, err
+	}
 	data, err := os.ReadFile(string(j))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the journal: %w", err)
@@ -131,9 +136,21 @@ func (j Journal) WaitFor(ctx context.Context, event Event, n int) (Entries, erro
 	return j.Wait(ctx, func(entries Entries) bool { return len(entries.Of(event)) >= n })
 }
 
+// check refuses a path that an agent and its test could take for different files:
+// the test would read no entries, and conclude that nothing had reached the agent.
+func (j Journal) check() error {
+	if !filepath.IsAbs(string(j)) {
+		return fmt.Errorf("%w: the journal %q is not an absolute path; name a file in t.TempDir()", backend.ErrInvalid, j)
+	}
+	return nil
+}
+
 func (j Journal) append(entry Entry) error {
 	if j == "" {
 		return nil
+	}
+	if err := j.check(); err != nil {
+		return err
 	}
 	line, err := json.Marshal(entry)
 	if err != nil {

@@ -3,7 +3,9 @@ package backendtest
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,11 +54,17 @@ func (h *harness) own(b backend.Backend) backend.Backend {
 		defer cancel()
 		refs, _ := b.List(ctx) // The check may have closed b, or killed its server.
 		for _, ref := range refs {
-			if pane, err := b.Attach(ctx, ref); err == nil {
-				_ = pane.Destroy(ctx)
+			pane, err := b.Attach(ctx, ref)
+			if err == nil {
+				err = pane.Destroy(ctx)
+			}
+			if err != nil && !errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost) {
+				h.Errorf("clearing away the pane %q: %v", ref.Name, err)
 			}
 		}
-		_ = b.Close()
+		if err := b.Close(); err != nil {
+			h.Errorf("closing the backend: %v", err)
+		}
 	})
 	return b
 }
@@ -74,7 +82,10 @@ func (h *harness) touch(name string) { h.ok(os.WriteFile(h.path(name), nil, 0o60
 
 // read returns a scratch file's content, which is empty while it does not exist.
 func (h *harness) read(name string) string {
-	data, _ := os.ReadFile(h.path(name))
+	data, err := os.ReadFile(h.path(name))
+	if !errors.Is(err, fs.ErrNotExist) {
+		h.ok(err)
+	}
 	return string(data)
 }
 

@@ -147,13 +147,15 @@ func positionJoinsScreenAndOutput(h *harness) {
 	}
 	pane := h.open("job", append(append(puppet{{Await: h.path("gate")}}, moves...), exit(0))...)
 	positions := map[tail.Cursor]*screen.Snapshot{}
-	for err := error(nil); err == nil; {
-		snap, cursor, failure := pane.Position(h.ctx)
-		h.ok(failure)
+	var end error
+	for end == nil {
+		snap, cursor, err := pane.Position(h.ctx)
+		h.ok(err)
 		positions[cursor] = snap
 		h.touch("gate")
-		_, err = pane.Changed(h.ctx, snap.Seq)
+		_, end = pane.Changed(h.ctx, snap.Seq)
 	}
+	h.is("Changed at the end of the output", end, backend.ErrExited)
 	whole := h.drain(pane, "")
 	if h.Repaints && whole.Missed {
 		return // Repaints can outgrow the ring, and leave nothing to compare.

@@ -29,6 +29,7 @@ func TestSuiteCatchesFlawedBackends(t *testing.T) {
 		"ArgvDirAndEnvArriveExactly", "InheritIsAnAllowlist", "BadSpecStartsNothing", "Beside", "SimilarNamesStayApart",
 		"PasteIsExact", "BadInputSendsNothing", "InputAfterExitRunsNothing", "Resize", "ExitStatusIsTheShells",
 		"ShortProgramLosesNoOutput", "SlowReaderStallsNobody", "ContextBoundsOnlyTheCall", "DestroyIsIdempotent",
+		"PositionJoinsScreenAndOutput", "InfoIsTrue",
 	} {
 		cmd := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^"+t.Name()+"$/^"+check+"$")
 		cmd.Env = append(os.Environ(), flawVar+"="+check)
@@ -62,6 +63,14 @@ func (b flawedBackend) Open(ctx context.Context, spec backend.Spec) (backend.Pan
 	}
 	pane, err := b.Backend.Open(ctx, spec)
 	return flawedPane{pane, b.flaw}, err
+}
+
+// Attach is flawed in a check that calls it only to clear its panes away.
+func (b flawedBackend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
+	if b.flaw == "InfoIsTrue" {
+		return nil, backendtest.ErrInjected
+	}
+	return b.Backend.Attach(ctx, ref)
 }
 
 type flawedPane struct {
@@ -121,4 +130,12 @@ func (p flawedPane) Destroy(ctx context.Context) error {
 		return life.Err
 	}
 	return p.Pane.Destroy(ctx)
+}
+
+func (p flawedPane) Changed(ctx context.Context, seq uint64) (*screen.Snapshot, error) {
+	snap, err := p.Pane.Changed(ctx, seq)
+	if p.flaw == "PositionJoinsScreenAndOutput" && err != nil {
+		err = backend.ErrLost
+	}
+	return snap, err
 }
