@@ -39,7 +39,7 @@ func (b *Backend) handle(ctx context.Context, verb, id string, get func(*hub) (*
 }
 
 func (h *hub) describe(ctx context.Context, pane string) (description, error) {
-	d, err := described(h.conn.Do(ctx, describe(pane)))
+	d, err := described(h.conn.Query(ctx, describe(pane)))
 	if control.Missing(err) {
 		err = backend.ErrGone
 	}

@@ -81,15 +81,14 @@ func (o *opening) planBeside(ctx context.Context) error {
 		return errors.Join(stale, err)
 	}
 	// By the pane's id alone, tmux might choose a hub for its session.
-	blocks, err := o.conn.Do(ctx, new(control.Script).Add("list-panes", "-a", "-F", "#{session_id}",
-		"-f", "#{&&:#{==:#{pane_id},"+id+"},#{?#{m:"+hubPrefix+"*,#{session_name}},0,1}}"))
+	homes, err := o.panesWhere(ctx, "#{&&:#{==:#{pane_id},"+id+"},#{?#{m:"+hubPrefix+"*,#{session_name}},0,1}}", "#{session_id}")
 	if err != nil {
 		return err
 	}
-	if len(blocks[0]) == 0 {
+	if len(homes) == 0 {
 		return stale
 	}
-	o.tag.Home = blocks[0][0]
+	o.tag.Home = homes[0]
 	o.place = placement{Plan: layout.Place(caller.rectangle(), workers)}
 	if o.place.Split == layout.Tab {
 		return nil
@@ -115,7 +114,7 @@ func (o *opening) addMove(script *control.Script, source string) *control.Script
 
 // column returns a pane and the workers that were placed beside it, by any owner.
 func (h *hub) column(ctx context.Context, id string) (caller description, workers []layout.Pane, err error) {
-	blocks, err := h.conn.Do(ctx, new(control.Script).Add("list-panes", "-t", id, "-F", descriptionFormat))
+	blocks, err := h.conn.Query(ctx, new(control.Script).Add("list-panes", "-t", id, "-F", descriptionFormat))
 	if control.Missing(err) {
 		err = backend.ErrGone
 	}

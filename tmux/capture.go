@@ -33,14 +33,21 @@ const stateFormat = "#{cursor_x} #{cursor_y} #{alternate_saved_x} #{alternate_sa
 	" #{alternate_on} #{cursor_flag} #{keypad_cursor_flag} #{wrap_flag} #{origin_flag} #{insert_flag}" +
 	"|#{bracket_paste_flag}|#{pane_tabs}|#{host}|#{pane_title}"
 
-// addCapture adds the commands whose blocks parseCapture reads.
-func addCapture(script *control.Script, pane string) *control.Script {
+// captureScript is describe, and then the commands whose blocks parseCapture reads.
+func (s *server) captureScript(pane string) *control.Script {
+	script := describe(pane)
+	script.PlainFences = s.version.atLeast("3.4")
 	return script.
 		AddFenced("display-message", "-p", "-t", pane, stateFormat).
 		AddFenced("capture-pane", "-p", "-e", "-N", "-t", pane).
 		AddFenced("capture-pane", "-p", "-e", "-N", "-a", "-q", "-t", pane).
 		AddFenced("capture-pane", "-p", "-P", "-C", "-t", pane).
-		AddFenced("display-message", "-p", "-t", pane, "#{pane_path}")
+		AddFenced("display-message", "-p", "-t", pane, ":#{pane_path}")
+}
+
+// captureOverdue looks at the blocks of captureScript that come from formats.
+func captureOverdue(blocks []control.Block) bool {
+	return control.Overdue(blocks[1], blocks[2], blocks[6])
 }
 
 func parseCapture(blocks []control.Block) (c capture, err error) {
@@ -58,7 +65,7 @@ func parseCapture(blocks []control.Block) (c capture, err error) {
 	}
 	c.rows, c.hidden = blocks[1], blocks[2]
 	c.partial = control.Unescape([]byte(strings.Join(blocks[3], "")))
-	c.path = strings.Join(blocks[4], "")
+	c.path = strings.TrimPrefix(strings.Join(blocks[4], ""), ":")
 	return c, nil
 }
 

@@ -59,16 +59,24 @@ func decodeTag(pane, text string) tag {
 	return t
 }
 
+// panesWhere expands format for each pane that meets condition, once for each session that it is in.
+func (h *hub) panesWhere(ctx context.Context, condition, format string) ([]string, error) {
+	blocks, err := h.conn.Query(ctx, new(control.Script).Add("list-panes", "-a", "-F", "#{?"+condition+","+format+",-}"))
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(blocks[0], func(line string) bool { return line == "-" }), nil
+}
+
 // tags returns the tags that start with key, once for each pane.
 func (h *hub) tags(ctx context.Context, key string) ([]tag, error) {
-	blocks, err := h.conn.Do(ctx, new(control.Script).
-		Add("list-panes", "-a", "-f", "#{m:"+key+"?*,#{"+tagOption+"}}", "-F", "#{pane_id} #{"+tagOption+"}"))
+	lines, err := h.panesWhere(ctx, "#{m:"+key+"?*,#{"+tagOption+"}}", "#{pane_id} #{"+tagOption+"}")
 	if err != nil {
 		return nil, err
 	}
 	var tags []tag
 	seen := map[string]bool{}
-	for _, line := range blocks[0] {
+	for _, line := range lines {
 		pane, text, _ := strings.Cut(line, " ")
 		if t := decodeTag(pane, text); t.Instance != "" && !seen[pane] {
 			seen[pane] = true

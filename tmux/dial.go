@@ -95,7 +95,7 @@ func (h *hub) start(ctx context.Context, fresh bool) (err error) {
 	h.b.mu.Lock()
 	h.conn = conn
 	h.b.mu.Unlock()
-	blocks, err := conn.Do(ctx, new(control.Script).Add("display-message", "-p", "#{pid}.#{start_time}"))
+	blocks, err := conn.Query(ctx, new(control.Script).Add("display-message", "-p", "#{pid}.#{start_time}"))
 	if err != nil {
 		conn.Close()
 		return err

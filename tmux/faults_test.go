@@ -2,6 +2,9 @@ package tmux_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -107,4 +110,40 @@ func TestHungServerIsUnknownAndStartsNothingTwice(t *testing.T) {
 	server.Run(t, "fake-resume")
 	equal(t, "the panes", must(b.List(bound(t)))(t), []backend.Ref{pane.Ref()})
 	equal(t, "the input", input.received(t, pane), "")
+}
+
+func TestFormatThatTmuxGivesUpOnChangesNoAnswer(t *testing.T) {
+	t.Parallel()
+	tm := tmuxtest.Fake(t)
+	b, server := private(t, tm, tmux.Options{})
+	pane, input := recording(t, b, "job")
+	ended := open(t, b, "ended", sh("exit 3"))
+	must(ended.Wait(bound(t)))(t)
+	// Each loop goes past the number of formats that its calls expand.
+	overdue := func(nth int) { server.Run(t, "fake-overdue", strconv.Itoa(nth+1)) }
+
+	for nth := range 20 {
+		overdue(nth)
+		other := reopen(t, tm, b)
+		equal(t, "the panes", len(must(other.List(bound(t)))(t)), 2)
+		check(t, other.Close())
+		must(os.Stat(filepath.Join(must(b.FilesPath())(t), pane.Ref().Instance)))(t)
+	}
+	other := reopen(t, tm, b)
+	for nth := range 20 {
+		overdue(nth)
+		again, over := open(t, other, "job", sh("cat")), must(other.Attach(bound(t), ended.Ref()))(t)
+		equal(t, "the pane of that name", again.Ref(), pane.Ref())
+		equal(t, "its screen", must(again.Snapshot(bound(t)))(t).Text(), "ready")
+		equal(t, "the other's liveness", over.Liveness(bound(t)), backend.Liveness{State: backend.Dead, Exit: 3})
+		check(t, errors.Join(again.Detach(), over.Detach()))
+	}
+
+	overdue(0)
+	check(t, pane.Keys(bound(t), "a"))
+	server.Run(t, "select-pane", "-d", "-t", pane.Ref().Pane)
+	overdue(0)
+	is(t, pane.Keys(bound(t), "b"), backend.ErrNotSent)
+	server.Run(t, "select-pane", "-e", "-t", pane.Ref().Pane)
+	equal(t, "the input", input.received(t, pane), "a")
 }

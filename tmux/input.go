@@ -26,6 +26,14 @@ const barred = "#{||:#{||:#{pane_dead},#{pane_input_off}},#{&&:#{pane_synchroniz
 
 const refusal = "panekit-refuses-input"
 
+// guardTries tells input that is barred from a guard that was [control.Overdue].
+const guardTries = 3
+
+func guarded(err error) bool {
+	failure, ok := errors.AsType[*control.Refusal](err)
+	return ok && strings.Contains(failure.Message, refusal)
+}
+
 // A delivery is a script that types, and the index of its first command that does.
 type delivery struct {
 	script *control.Script
@@ -34,13 +42,13 @@ type delivery struct {
 
 // begin adds what precedes typing. In copy mode tmux would drop keys, and leave out
 // a paste's brackets. The guard names a command that does not exist, so that it
-// fails the line.
+// fails the line, as it also does if tmux gives up on the condition.
 func (d *delivery) begin(p *pane) *control.Script {
 	pane, condition := p.f.ref.Pane, barred
 	if p.f.launch != nil {
-		condition = "#{pane_input_off}" // Open ruled out the rest.
+		condition = "pane_input_off" // Open ruled out the rest.
 	}
-	d.script.Add("if-shell", "-F", "-t", pane, condition, refusal).Add("copy-mode", "-q", "-t", pane)
+	d.script.Add("if-shell", "-F", "-t", pane, "#{?"+condition+",0,1}", "", refusal).Add("copy-mode", "-q", "-t", pane)
 	d.types = d.script.Len()
 	return d.script
 }
@@ -144,13 +152,16 @@ func (p *pane) deliver(ctx context.Context, h *hub, d delivery) (sent bool, err 
 		return false, err
 	}
 	_, err = h.conn.Do(ctx, d.script)
+	for tries := 1; guarded(err) && tries < guardTries; tries++ {
+		_, err = h.conn.Do(ctx, d.script)
+	}
 	failure, refused := errors.AsType[*control.Refusal](err)
 	if !refused {
 		return !errors.Is(err, control.ErrUnsent), err
 	}
 	if p.refresh(ctx) == nil && p.over() != nil {
 		err = p.over()
-	} else if strings.Contains(failure.Message, refusal) {
+	} else if guarded(err) {
 		err = errors.New("the pane is synchronised with others or has its input off; turn off synchronize-panes, or run select-pane -e")
 	}
 	return failure.Index > d.types, err

@@ -43,7 +43,7 @@ func (h *hub) follow(f *feed, window string) {
 // Output waits meanwhile, as it may be drawn for a size that we do not know yet.
 func (h *hub) check(f *feed, then func(error)) {
 	f.hold()
-	h.conn.Send(describe(f.ref.Pane), func(blocks []control.Block, err error) {
+	h.conn.Ask(describe(f.ref.Pane), func(blocks []control.Block, err error) {
 		d, err := described(blocks, err)
 		if h.reconcile(f, d, err) {
 			h.observe(f, d)
@@ -130,17 +130,28 @@ func (h *hub) resync(f *feed) {
 	running := f.sync.running
 	f.sync.running, f.sync.again, f.skipping = true, running, true
 	f.mu.Unlock()
-	if running {
-		return
+	if !running {
+		h.capture(f)
 	}
+}
+
+func (h *hub) capture(f *feed) {
 	pane := f.ref.Pane
 	h.conn.Send(new(control.Script).Add("refresh-client", "-A", pane+":pause"), func([]control.Block, error) {
 		f.mu.Lock()
 		f.sync.again, f.sync.fresh, f.skipping, f.held = false, true, false, nil
 		f.holds++
 		f.mu.Unlock()
-		h.conn.Send(addCapture(describe(pane), pane).Add("refresh-client", "-A", pane+":continue"), func(blocks []control.Block, err error) {
-			h.captured(f, blocks, err)
+		h.conn.Send(h.captureScript(pane).Add("refresh-client", "-A", pane+":continue"), func(blocks []control.Block, err error) {
+			if err != nil || !captureOverdue(blocks) {
+				h.captured(f, blocks, err)
+				return
+			}
+			f.mu.Lock()
+			f.skipping, f.held = true, nil
+			f.holds--
+			f.mu.Unlock()
+			h.capture(f)
 		})
 	})
 }

@@ -160,7 +160,7 @@ func (s *server) startable() error {
 	return nil
 }
 
-// errRebuffed is what a server of another version does, and also one that is exiting.
+// errRebuffed is what a server of another version does, and also one that is exiting or starved.
 var errRebuffed = errors.New("the server turned the client away")
 
 // vet asks a running server, through a plain client, whether a control client can
@@ -170,19 +170,22 @@ func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 	if err := s.listening(); err != nil {
 		return nil, err
 	}
-	said, err := s.run(ctx, "-N", "display-message", "-p", "#{version}",
+	said, err := s.run(ctx, "-N", "display-message", "-p", "tmux #{version}",
 		";", "show-options", "-gwv", "window-size", ";", "show-options", "-sv", "command-alias",
 		";", "list-sessions", "-F", "#{session_name}", "-f", "#{&&:#{m:"+hubPrefix+"*,#{session_name}},#{==:#{session_attached},0}}")
 	lines := append(strings.Split(said, "\n"), "")
+	theirs, answered := strings.CutPrefix(lines[0], "tmux ")
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w (%w); if the one at %s is not version %s like %s, use the tmux that started it",
 			backend.ErrUnavailable, errRebuffed, err, s.socket, s.version, s.binary)
-	case version(lines[0]) != s.version:
+	case !answered:
+		return nil, fmt.Errorf("%w: %w: the one at %s did not give its version", backend.ErrUnavailable, errRebuffed, s.socket)
+	case version(theirs) != s.version:
 		return nil, fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
-			backend.ErrUnavailable, s.socket, lines[0], s.binary, s.version)
+			backend.ErrUnavailable, s.socket, theirs, s.binary, s.version)
 	case lines[1] == "manual" && s.version.atLeast("3.3") && !s.version.atLeast("3.7"):
 		return nil, fmt.Errorf("%w: a new session would crash tmux %s at %s, whose global window-size is manual; set it for each window instead",
 			backend.ErrUnavailable, s.version, s.socket)
@@ -202,5 +205,5 @@ func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 func commandsUsed() []string {
 	return strings.Fields(`capture-pane copy-mode delete-buffer display-message has-session if-shell join-pane
 		kill-pane kill-session link-window list-buffers list-panes list-sessions load-buffer move-window new-session
-		paste-buffer refresh-client resize-pane resize-window select-pane send-keys set-option unlink-window`)
+		paste-buffer refresh-client rename-session resize-pane resize-window select-pane send-keys set-option show-options unlink-window`)
 }

@@ -18,22 +18,22 @@ func (s *server) forget() {
 }
 
 // sweep removes each file and paste buffer whose pane or hub is gone; their names
-// start with its. It needs the lock, and returns the sessions, or nil if it failed.
-func (h *hub) sweep(ctx context.Context) (sessions []string) {
+// start with its. It needs the lock, and returns how many sessions there are, or 0 if it failed.
+func (h *hub) sweep(ctx context.Context) (sessions int) {
 	entries, _ := os.ReadDir(h.files)
-	blocks, err := h.conn.Do(ctx, new(control.Script).
-		Add("list-sessions", "-F", "#{session_name}").
-		Add("list-buffers", "-F", "#{buffer_name}", "-f", "#{m:"+hubPrefix+"*,#{buffer_name}}"))
+	blocks, err := h.conn.Query(ctx, new(control.Script).
+		Add("list-sessions", "-F", ":#{session_name}").
+		Add("list-buffers", "-F", "#{buffer_name}"))
 	if err != nil {
-		return nil
+		return 0
 	}
 	tags, err := h.tags(ctx, "")
 	if err != nil {
-		return nil
+		return 0
 	}
 	live := map[string]bool{}
 	for _, session := range blocks[0] {
-		live[session] = true
+		live[session[1:]] = true
 	}
 	for _, t := range tags {
 		live[t.Instance] = true
@@ -48,11 +48,11 @@ func (h *hub) sweep(ctx context.Context) (sessions []string) {
 		}
 	}
 	for _, buffer := range blocks[1] {
-		if stale(buffer) {
+		if strings.HasPrefix(buffer, hubPrefix) && stale(buffer) {
 			h.tell("delete-buffer", "-b", buffer)
 		}
 	}
-	return blocks[0]
+	return len(blocks[0])
 }
 
 // leave ends the hub, and with it a server that has nothing else. It needs the lock.
@@ -60,7 +60,7 @@ func (h *hub) leave(ctx context.Context) {
 	sessions := h.sweep(ctx)
 	_, _ = h.conn.Do(ctx, new(control.Script).Add("kill-session", "-t", h.conn.Session()))
 	h.conn.Close()
-	if len(sessions) == 1 {
+	if sessions == 1 {
 		// With no socket, nobody finds the server half gone.
 		h.forget()
 	}

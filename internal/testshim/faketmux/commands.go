@@ -27,7 +27,14 @@ func (c *call) has(flag byte) bool {
 	return ok
 }
 
-func (c *call) expand(format string) string { return c.scope(c.target).expand(format) }
+func (c *call) expand(format string) string { return c.expandIn(c.scope(c.target), format) }
+
+func (c *call) expandIn(vars scope, format string) string {
+	if strings.Contains(format, "#") && c.faults.overdue() {
+		return ""
+	}
+	return vars.expand(format)
+}
 
 func (c *call) size(otherwise screen.Size) screen.Size {
 	return screen.Size{Cols: number(c.flags['x'], otherwise.Cols), Rows: number(c.flags['y'], otherwise.Rows)}
@@ -207,8 +214,12 @@ func setOption(c *call) {
 
 // ifShell knows no command that it could run.
 func ifShell(c *call) ([]string, error) {
-	if isTrue(c.expand(c.args[0])) {
-		return nil, fmt.Errorf("unknown command: %s", c.args[1])
+	branch := c.args[1]
+	if !isTrue(c.expand(c.args[0])) {
+		branch = strings.Join(c.args[2:], "")
+	}
+	if branch != "" {
+		return nil, fmt.Errorf("unknown command: %s", branch)
 	}
 	return nil, nil
 }
@@ -225,8 +236,8 @@ func refreshClient(c *call) ([]string, error) {
 
 func (c *call) list(scopes []scope) (lines []string, _ error) {
 	for _, vars := range scopes {
-		if !c.has('f') || isTrue(vars.expand(c.flags['f'])) {
-			lines = append(lines, vars.expand(c.flags['F']))
+		if !c.has('f') || isTrue(c.expandIn(vars, c.flags['f'])) {
+			lines = append(lines, c.expandIn(vars, c.flags['F']))
 		}
 	}
 	return lines, nil

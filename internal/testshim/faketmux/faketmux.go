@@ -14,6 +14,7 @@
 //
 //	fake-chunk N      cut output every N bytes, inside characters too
 //	fake-forge        start each capture with the lines that would end its block
+//	fake-overdue N    expand the Nth format from now to nothing, as a starved tmux 3.7 does
 //	fake-overtake     hold each answer back until output has passed it, or for 50 ms
 //	fake-pause -t %N  pause a pane, as for a client that lags
 //	fake-stall        keep the next answer back until there is another

@@ -54,6 +54,9 @@ func (vars scope) evaluate(inner string) string {
 	if choice, ok := strings.CutPrefix(inner, "?"); ok {
 		condition, branches := cutOutside(choice, ',')
 		yes, no := cutOutside(branches, ',')
+		if !strings.Contains(condition, "#") {
+			condition = "#{" + condition + "}"
+		}
 		if isTrue(vars.expand(condition)) {
 			return vars.expand(yes)
 		}

@@ -38,12 +38,16 @@ type outbox struct {
 // Do runs script and returns a block for each command that succeeded.
 // If ctx ends first, the script may still run.
 func (c *Conn) Do(ctx context.Context, script *Script) ([]Block, error) {
+	return await(ctx, c.Send, script)
+}
+
+func await(ctx context.Context, send func(*Script, func([]Block, error)), script *Script) ([]Block, error) {
 	type answer struct {
 		blocks []Block
 		err    error
 	}
 	answered := make(chan answer, 1)
-	c.Send(script, func(blocks []Block, err error) { answered <- answer{blocks, err} })
+	send(script, func(blocks []Block, err error) { answered <- answer{blocks, err} })
 	select {
 	case a := <-answered:
 		return a.blocks, a.err

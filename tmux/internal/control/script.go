@@ -9,6 +9,10 @@ import (
 // back, reading no pane in between, and skips those after one that fails.
 // The zero value is empty; an empty script must not be sent.
 type Script struct {
+	// PlainFences says that tmux is 3.4 or later, and can print a fence without
+	// taking it for a format, which might be [Overdue].
+	PlainFences bool
+
 	line []byte
 	// fences has an entry for each command added: its fence, or "".
 	fences []string
@@ -30,7 +34,11 @@ func (s *Script) Add(words ...string) *Script {
 func (s *Script) AddFenced(words ...string) *Script {
 	fence := rand.Text()
 	s.write(words)
-	s.write([]string{"display-message", "-p", fence})
+	flags := "-p"
+	if s.PlainFences {
+		flags = "-pl"
+	}
+	s.write([]string{"display-message", flags, fence})
 	s.fences = append(s.fences, fence)
 	return s
 }
