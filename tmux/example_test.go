@@ -2,6 +2,7 @@ package tmux_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -53,10 +54,12 @@ func ExampleBackend() {
 	// exit status 0
 }
 
-// A program that runs in tmux puts a worker next to itself.
+// In a tmux pane this gives the socket for [tmux.Options], with which a worker can go beside its caller.
 func ExampleEnclosingSocket() {
 	socket, err := tmux.EnclosingSocket()
-	if err != nil {
+	if errors.Is(err, tmux.ErrOutside) {
+		fmt.Println("not in tmux, so panes go to a private server")
+	} else if err != nil {
 		log.Fatal(err)
 	}
 	b, err := tmux.New(tmux.Options{Socket: socket})
@@ -64,8 +67,5 @@ func ExampleEnclosingSocket() {
 		log.Fatal(err)
 	}
 	defer b.Close()
-	spec := backend.Spec{Name: "tests", Argv: []string{"make", "test"}, Label: "tests", Placement: backend.Beside}
-	if _, err := b.Open(context.Background(), spec); err != nil {
-		log.Fatal(err)
-	}
+	// Output: not in tmux, so panes go to a private server
 }
