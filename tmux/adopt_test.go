@@ -161,6 +161,22 @@ func TestDeadPaneOnShowIsExitedAndSurvivesAPaste(t *testing.T) {
 	})
 }
 
+func TestSignalThatEndedAPersonsPaneIsItsExit(t *testing.T) {
+	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, server := shared(t, tm)
+		id := server.Pane(t, sh("stty -echo; read -r _; kill -9 $$")...)
+		server.Run(t, "set-option", "-p", "-t", id, "remain-on-exit", "on", ";", "send-keys", "-t", id, "Enter")
+		if tm.Version < "3.3" {
+			t.Skip("this tmux does not tell the signal")
+		}
+		awaittest.Eventually(t, "tmux has the signal", func() bool {
+			server.Pane(t, "true", "-")
+			return server.Show(t, id, "#{pane_dead_signal}") != ""
+		})
+		equal(t, "the exit", must(must(b.Adopt(bound(t), id))(t).Wait(bound(t)))(t), backend.Exit(137))
+	})
+}
+
 func TestInputThatWouldReachSynchronisedPanesIsRefused(t *testing.T) {
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, server := shared(t, tm)

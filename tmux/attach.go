@@ -8,7 +8,6 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launcher"
-	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -69,7 +68,9 @@ func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pan
 		return nil, err
 	}
 	f.ref.Pane, f.ref.Adopted = d.pane, d.tag.Instance == ""
-	f.first, _ = proctree.Identify(d.pid)
+	if f.first, err = d.firstProcess(); err != nil {
+		return nil, err
+	}
 	f.tty, f.skipping = d.tty, true
 	if !f.ref.Adopted {
 		if l, err := launcher.Open(filepath.Join(h.files, d.tag.Instance)); err == nil {

@@ -36,7 +36,7 @@ const stateFormat = "#{cursor_x} #{cursor_y} #{alternate_saved_x} #{alternate_sa
 // captureScript is describe, and then the commands whose blocks parseCapture reads.
 func (s *server) captureScript(pane string) *control.Script {
 	script := describe(pane)
-	script.PlainFences = s.version.atLeast("3.4")
+	script.PlainFences = s.version.printsPlainly()
 	return script.
 		AddFenced("display-message", "-p", "-t", pane, stateFormat).
 		AddFenced("capture-pane", "-p", "-e", "-N", "-t", pane).

@@ -1,14 +1,22 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
@@ -131,4 +139,25 @@ func parseDescription(line string) (d description, err error) {
 // abandoned reports whether only hubs keep the pane's window alive.
 func (d description) abandoned() bool {
 	return !slices.ContainsFunc(d.sessions, func(name string) bool { return !strings.HasPrefix(name, hubPrefix) })
+}
+
+// firstProcess is zero only if the process has certainly gone.
+func (d description) firstProcess() (proctree.Process, error) {
+	first, err := proctree.Identify(d.pid)
+	if errors.Is(err, os.ErrProcessDone) {
+		err = nil
+	}
+	return first, err
+}
+
+func (d description) exit() backend.Exit {
+	if status, err := strconv.Atoi(d.status); err == nil {
+		return backend.Exit(status)
+	}
+	// On macOS tmux gives a signal's name, such as "kill".
+	number, _ := strconv.Atoi(d.signal)
+	if signal := cmp.Or(number, int(unix.SignalNum("SIG"+strings.ToUpper(d.signal)))); signal != 0 {
+		return backend.Exit(128 + signal)
+	}
+	return backend.ExitUnknown
 }

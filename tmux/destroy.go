@@ -1,6 +1,7 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,18 +33,29 @@ func (p *pane) destroy(ctx context.Context) error {
 		return fmt.Errorf("%w: the pane is a person's; detach from it", errors.ErrUnsupported)
 	}
 	f := p.f
-	program := f.identify()
-	err := p.b.processes.End(ctx, proctree.Tree{PID: program.PID, Start: program.Start, Marker: f.tag.Marker}, proctree.Grace)
+	// A program that has yet to start, or whose files are gone, is found under its launcher.
+	root := cmp.Or(f.identify(), f.first)
+	err := p.b.processes.End(ctx, proctree.Tree{PID: root.PID, Start: root.Start, Marker: f.tag.Marker}, proctree.Grace)
 	if err != nil {
 		return err
 	}
-	if err := p.closePane(ctx); err != nil && f.first.PID != 0 {
+	if err = p.closePane(ctx); err == nil {
+		err = p.awaitLauncher(ctx)
+	}
+	if err != nil && f.first.PID != 0 {
 		p.b.opts.Logger.Debug("ending a launcher without tmux", "pane", f.ref.Pane, "cause", err)
 		if err := p.b.processes.End(ctx, proctree.Tree{PID: f.first.PID, Start: f.first.Start}, 0); err != nil {
 			return err
 		}
 	}
 	return launcher.Remove(filepath.Join(p.server.files, f.tag.Instance))
+}
+
+// awaitLauncher is needed because tmux only hangs up on a pane that it closes.
+func (p *pane) awaitLauncher(ctx context.Context) error {
+	ctx, cancel := p.b.bounded(ctx, p.b.opts.beat())
+	defer cancel()
+	return p.f.first.Wait(ctx)
 }
 
 func (p *pane) closePane(ctx context.Context) error {

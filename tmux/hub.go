@@ -78,8 +78,15 @@ func (h *hub) hush(pane string) {
 
 // Notice implements [control.Events].
 func (h *hub) Notice(name, rest string) {
-	id, _, _ := strings.Cut(rest, " ")
+	id, more, _ := strings.Cut(rest, " ")
 	switch name {
+	case "%session-renamed":
+		// A hub is known, and cleared away, by its name.
+		h.b.mu.Lock()
+		defer h.b.mu.Unlock()
+		if h.conn != nil && id == h.conn.Session() && more != h.name {
+			h.tell("rename-session", "-t", id, h.name)
+		}
 	case "%pause":
 		h.b.mu.Lock()
 		f := h.feeds[id]

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
@@ -54,11 +55,18 @@ func (d *delivery) begin(p *pane) *control.Script {
 }
 
 func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
-	names := make([]string, len(keys))
+	names := make([]string, 0, len(keys))
 	var invalid error
-	for i, key := range keys {
-		if names[i] = string(key); invalid == nil {
+	for _, key := range keys {
+		if invalid == nil {
 			invalid = key.Validate()
+		}
+		name, meta := strings.CutPrefix(string(key), "M-")
+		if meta && name != "" && name[0] >= utf8.RuneSelf {
+			// tmux would type "M-" before a character that its C library does not know.
+			names = append(names, string(backend.Escape), name)
+		} else {
+			names = append(names, string(key))
 		}
 	}
 	return p.send(ctx, invalid, len(keys), func(ctx context.Context, h *hub) (bool, error) {
@@ -96,7 +104,7 @@ func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) 
 	if err := os.WriteFile(file, data, 0o600); err != nil {
 		return false, err
 	}
-	if h.rawFlag {
+	if h.version.rewritesPastes() {
 		flags = append(flags, "-S")
 	}
 	d := delivery{script: new(control.Script).Add("load-buffer", "-b", buffer, control.Literal(file))}

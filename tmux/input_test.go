@@ -30,7 +30,7 @@ func TestPaneInCopyModeGetsItsInput(t *testing.T) {
 }
 
 func TestEveryKeyAndEveryByteArrives(t *testing.T) {
-	keys := []backend.Key{"é", "日", "M-Enter", "M-;", "M-é", "M--", "M- "}
+	keys := []backend.Key{"é", "日", "M-Enter", "M-;", "M-é", "M--", "M- ", "👍", "\u0301", "M-\u0301", "\U0001FAE8", "M-\U0001FAE8", "\U00031350", "M-\U00031350"}
 	var raw []byte
 	for c := range 256 {
 		raw = append(raw, byte(c))

@@ -1,6 +1,9 @@
 package tmux_test
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"testing"
@@ -118,6 +121,42 @@ func TestBrokenConnectionIsMadeAgain(t *testing.T) {
 				awaittest.Eventually(t, "one client is left", func() bool { return len(controlClients(t, server)) == 1 })
 			})
 		}
+	})
+}
+
+func TestHubThatAPersonRenamedStillWorksAndGoes(t *testing.T) {
+	onReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, server := private(t, tm, tmux.Options{})
+		pane, input := recording(t, b, "job")
+		server.Run(t, "rename-session", "-t", "panekit_hub_", "mine")
+		second, _ := recording(t, b, "second")
+		equal(t, "the input", input.received(t, pane), "")
+		awaittest.Eventually(t, "it has its name again", func() bool { return errOf(server.Try("has-session", "-t", "panekit_hub_")) == nil })
+		running := process(t, server.PID(t))
+		check(t, errors.Join(pane.Destroy(bound(t)), second.Destroy(bound(t))))
+		check(t, running.Wait(bound(t)))
+	})
+}
+
+func TestDestroyEndsALauncherThatOutlivesItsPane(t *testing.T) {
+	t.Parallel()
+	b, server := private(t, tmuxtest.Fake(t), tmux.Options{Patience: 20 * time.Second})
+	pane, _ := recording(t, b, "job")
+	launcher := process(t, must(strconv.Atoi(server.Show(t, pane.Ref().Pane, "#{pane_pid}")))(t))
+	server.Run(t, "fake-hold")
+	check(t, pane.Destroy(bound(t)))
+	equal(t, "whether the launcher runs", must(launcher.Running())(t), false)
+}
+
+func TestDestroyFindsAProgramWithNeitherFilesNorMarker(t *testing.T) {
+	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, _ := private(t, tm, tmux.Options{})
+		pane := open(t, b, "job", sh(`trap '' HUP; exec env -i PATH="$PATH" sh -c 'echo ready; exec sleep 100'`))
+		shows(t, pane, "ready")
+		running := program(t, pane)
+		check(t, os.RemoveAll(filepath.Join(must(b.FilesPath())(t), pane.Ref().Instance)))
+		check(t, must(reopen(t, tm, b).Attach(bound(t), pane.Ref()))(t).Destroy(bound(t)))
+		equal(t, "whether the program runs", must(running.Running())(t), false)
 	})
 }
 

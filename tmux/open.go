@@ -178,6 +178,11 @@ func (o *opening) script(argv []string, link bool) *control.Script {
 	if o.spec.Placement == backend.Beside {
 		return o.addMove(script, target)
 	}
+	if !o.private {
+		// These would take a row and a column of the size. Only tmux 3.6 and later have the second.
+		script.Add("set-option", "-w", "-t", target, "pane-border-status", "off").
+			Add("set-option", "-qw", "-t", target, "pane-scrollbars", "off")
+	}
 	// This also fixes the size, whoever attaches.
 	return script.Add("resize-window", "-t", target, "-x", cols, "-y", rows)
 }
@@ -188,7 +193,10 @@ func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 	if err == nil {
 		d, err = parseDescription(strings.Join(blocks[0], ""))
 	}
-	first, _ := proctree.Identify(d.pid)
+	var first proctree.Process
+	if err == nil {
+		first, err = d.firstProcess()
+	}
 	o.b.mu.Lock()
 	early := o.early[d.pane]
 	o.early = nil

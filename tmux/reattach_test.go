@@ -53,6 +53,11 @@ func TestReattachedScreenIsTheOneThatWasNeverLeft(t *testing.T) {
 		"tab stops":        {"\x1b[3g\x1b[1;4H\x1bH\r" + actOne, "\tx"},
 		"line drawing":     {"\x1b(0lqqk\x1b(B text" + actOne, "lqk"},
 		"coloured blanks":  {"\x1b[44m   \x1b[m\r\n\x1b[41mx\x1b[K\x1b[m" + actOne, "y"},
+		"tabs":             {"a\tb\tc\r\n\x1b[44m\t\x1b[mx" + actOne, "\ty"},
+		"link":             {"\x1b]8;;http://example.com\x1b\\link\x1b]8;;\x1b\\ text" + actOne, "y"},
+		"underlines":       {"\x1b[4:3;58;5;1mcurly\x1b[0;21mdouble\x1b[0;53mover\x1b[0;5;91;102mbright\x1b[m" + actOne, "y"},
+		"backslashes":      {`\134 \\ $x` + actOne, "y"},
+		"half a title":     {"a" + actOne + "\x1b]2;日\\", "本\ay"},
 		"half a sequence":  {"a" + actOne + "\x1b[3", "1mred"},
 	}
 	onReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
@@ -78,6 +83,16 @@ func TestReattachInsideACharacterShowsItWhole(t *testing.T) {
 		returned := must(reopen(t, tm, b).Attach(bound(t), stayed.Ref()))(t)
 		check(t, returned.Keys(bound(t), "x"))
 		equal(t, "the text", titled(t, returned, "two").Text(), "a日b")
+	})
+}
+
+func TestTitleSurvivesAReattach(t *testing.T) {
+	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, _ := private(t, tm, tmux.Options{})
+		const title = `C:\new \\ $HOME \$x ${y} $1 #{pid} | "日本"`
+		stayed := open(t, b, "job", inTwoActs("\x1b]2;"+title+"\a", ""))
+		titled(t, stayed, title)
+		equal(t, "the title", must(must(reopen(t, tm, b).Attach(bound(t), stayed.Ref()))(t).Snapshot(bound(t)))(t).Title, title)
 	})
 }
 

@@ -3,7 +3,6 @@ package tmux
 import (
 	"errors"
 	"slices"
-	"strconv"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -110,16 +109,6 @@ func (h *hub) observe(f *feed, d description) {
 	}
 }
 
-func (d description) exit() backend.Exit {
-	if status, err := strconv.Atoi(d.status); err == nil {
-		return backend.Exit(status)
-	}
-	if signal, err := strconv.Atoi(d.signal); err == nil {
-		return backend.Exit(128 + signal)
-	}
-	return backend.ExitUnknown
-}
-
 // resync replaces f's screen with tmux's, and records a gap.
 //
 // An answer marks no place in a pane's output, which can overtake it. So the pane
@@ -163,7 +152,7 @@ func (h *hub) captured(f *feed, blocks []control.Block, err error) {
 	again := f.sync.again
 	f.sync.running = false
 	if err == nil {
-		err = f.restore(d, blocks[2:])
+		err = f.restore(d, blocks[2:], h.version)
 	}
 	f.mu.Unlock()
 	switch {
@@ -177,12 +166,12 @@ func (h *hub) captured(f *feed, blocks []control.Block, err error) {
 }
 
 // restore needs f.mu.
-func (f *feed) restore(d description, blocks []control.Block) error {
+func (f *feed) restore(d description, blocks []control.Block, v version) error {
 	c, err := parseCapture(blocks)
 	if err != nil {
 		return err
 	}
-	if c.title == f.tag.Label {
+	if c.title = v.plainTitle(c.title); c.title == f.tag.Label {
 		c.title = ""
 	}
 	if f.launch != nil {

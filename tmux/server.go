@@ -9,9 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -29,8 +27,6 @@ var errNoServer = errors.New("no tmux server is running")
 type server struct {
 	binary  string
 	version version
-	// rawFlag says that paste-buffer rewrites control bytes unless it is given -S.
-	rawFlag bool
 	socket  string
 	private bool
 	// files is our directory for this server's launches and pastes.
@@ -62,27 +58,6 @@ func locate(opts Options) (*server, error) {
 	return s, nil
 }
 
-// A version is what tmux calls itself, such as "3.3a" or "next-3.8".
-type version string
-
-var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)([a-z]?)`)
-
-// atLeast takes a version with no number, such as "master", for the newest.
-func (v version) atLeast(other version) bool {
-	has := v.rank()
-	return has == nil || slices.Compare(has, other.rank()) >= 0
-}
-
-func (v version) rank() []int {
-	parts := versionNumber.FindStringSubmatch(string(v))
-	if parts == nil {
-		return nil
-	}
-	major, _ := strconv.Atoi(parts[1])
-	minor, _ := strconv.Atoi(parts[2])
-	return []int{major, minor, int((parts[3] + " ")[0])}
-}
-
 // findBinary fills in the binary and its version.
 func (s *server) findBinary(ctx context.Context, name string) error {
 	path, err := exec.LookPath(name)
@@ -95,7 +70,6 @@ func (s *server) findBinary(ctx context.Context, name string) error {
 	said, err := s.run(ctx, "-V")
 	number, isTmux := strings.CutPrefix(said, "tmux ")
 	s.version = version(number)
-	s.rawFlag = s.version.atLeast("3.7")
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: ask %s for its version: %w", backend.ErrUnavailable, s.binary, err)
@@ -186,7 +160,7 @@ func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 	case version(theirs) != s.version:
 		return nil, fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
 			backend.ErrUnavailable, s.socket, theirs, s.binary, s.version)
-	case lines[1] == "manual" && s.version.atLeast("3.3") && !s.version.atLeast("3.7"):
+	case lines[1] == "manual" && s.version.crashesOnManualSize():
 		return nil, fmt.Errorf("%w: a new session would crash tmux %s at %s, whose global window-size is manual; set it for each window instead",
 			backend.ErrUnavailable, s.version, s.socket)
 	}

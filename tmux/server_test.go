@@ -174,6 +174,7 @@ func TestPersonsConfigurationChangesNothing(t *testing.T) {
 		for _, setting := range []string{
 			"base-index 1", "pane-base-index 1", "renumber-windows on", "remain-on-exit on", "synchronize-panes on",
 			"destroy-unattached on", "detach-on-destroy off", "default-command false", "aggressive-resize on",
+			"pane-border-status top", "-q pane-scrollbars on",
 		} {
 			server.Run(t, append([]string{"set-option", "-g"}, strings.Fields(setting)...)...)
 		}
@@ -189,6 +190,7 @@ func TestPersonsConfigurationChangesNothing(t *testing.T) {
 		pane, input := recording(t, b, "job")
 		returned := must(reopen(t, tm, b).Attach(bound(t), pane.Ref()))(t)
 		equal(t, "the screen", must(returned.Snapshot(bound(t)))(t).Text(), "ready")
+		equal(t, "the size", must(returned.Info(bound(t)))(t).Size.String(), "120x40")
 		check(t, returned.Keys(bound(t), "a", backend.Enter))
 		equal(t, "the input", input.received(t, pane), "a\r")
 		env := must(b.Open(bound(t), backend.Spec{

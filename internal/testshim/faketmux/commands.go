@@ -80,7 +80,7 @@ func commands() map[string]command {
 		"resize-window":   {"x:y:t:", 0, silent(resizePane)},
 		"select-pane":     {"deT:t:", 0, silent(selectPane)},
 		"send-keys":       {"t:", 0, silent(sendKeys)},
-		"set-option":      {"gpswt:", 2, silent(setOption)},
+		"set-option":      {"gpqswt:", 2, silent(setOption)},
 		"show-options":    {"gswv", 1, func(c *call) ([]string, error) { return []string{c.options[c.args[0]]}, nil }},
 		"unlink-window":   {"kt:", 0, silent(func(c *call) { c.unlink(c.session, c.pane.window) })},
 	}

@@ -19,6 +19,7 @@
 //	fake-pause -t %N  pause a pane, as for a client that lags
 //	fake-stall        keep the next answer back until there is another
 //	fake-hang         stop answering control clients, until fake-resume
+//	fake-hold         kill panes without hanging up, as when a child just forked holds their terminals
 //	fake-die WORD     die on the next command named WORD, after running it
 package faketmux
 

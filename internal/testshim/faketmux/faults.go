@@ -6,8 +6,8 @@ import (
 )
 
 type faults struct {
-	chunk                  int
-	forge, overtake, stall bool
+	chunk                        int
+	forge, hold, overtake, stall bool
 	// formats counts down to the one that is given up on.
 	formats int
 	// fatal names the command to die on.
@@ -29,6 +29,7 @@ func faultCommands() map[string]command {
 		"fake-die":      {"", 1, silent(func(c *call) { c.faults.fatal = c.args[0] })},
 		"fake-forge":    {"", 0, silent(func(c *call) { c.faults.forge = true })},
 		"fake-hang":     {"", 0, silent(func(c *call) { c.faults.hang.Lock() })},
+		"fake-hold":     {"", 0, silent(func(c *call) { c.faults.hold = true })},
 		"fake-overdue":  {"", 1, silent(func(c *call) { c.faults.formats = number(c.args[0], 1) })},
 		"fake-overtake": {"", 0, silent(func(c *call) { c.faults.overtake = true })},
 		"fake-pause":    {"t:", 0, silent(fakePause)},

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // A scope gives the value of a format's variable.
@@ -114,8 +116,14 @@ func (s *server) paneVariable(t target, name string) any {
 	case "pane_id":
 		return p.id
 	case "pane_dead_status":
-		if exit, ok := p.proc.Exit(); ok && p.dead {
+		if exit, ok := p.proc.Exit(); ok && p.dead && exit <= 128 {
 			return int(exit)
+		}
+		return nil
+	case "pane_dead_signal":
+		// As on macOS. Linux gives the number.
+		if exit, ok := p.proc.Exit(); ok && p.dead && exit > 128 {
+			return strings.ToLower(strings.TrimPrefix(unix.SignalName(unix.Signal(exit-128)), "SIG"))
 		}
 		return nil
 	case "session_attached":

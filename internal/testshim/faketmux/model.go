@@ -103,7 +103,9 @@ func (p *pane) resize(size screen.Size) {
 
 func (s *server) killPane(p *pane) {
 	// Closing the terminal hangs up on the program, which may ignore that.
-	_ = p.term.Master().Close()
+	if !s.faults.hold {
+		_ = p.term.Master().Close()
+	}
 	s.takeOut(p)
 }
 
