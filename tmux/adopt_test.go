@@ -230,6 +230,20 @@ func TestAdoptedPaneDoesNotOutliveItsSession(t *testing.T) {
 	})
 }
 
+func TestPaneOfASessionWithAnOddNameIsAdopted(t *testing.T) {
+	onReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, server := shared(t, tm)
+		for _, name := range []string{"a,b|c d", "%end", ""} {
+			id, err := server.Try("new-session", "-d", "-s", name, "-P", "-F", "#{pane_id}", "cat", "-")
+			if err != nil && name == "" {
+				continue // Only 3.2a, and 3.7a and later, allow it.
+			}
+			check(t, err)
+			equal(t, "liveness", must(b.Adopt(bound(t), id))(t).Liveness(bound(t)).State, backend.Alive)
+		}
+	})
+}
+
 func TestAdoptedPaneIsFollowedThroughResizesAndMoves(t *testing.T) {
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, server := shared(t, tm)

@@ -107,10 +107,12 @@ type description struct {
 	tag            tag
 	// sessions names those that the window is linked into.
 	sessions []string
+	// links counts them, or for a moment more.
+	links int
 }
 
 const descriptionFormat = "#{pane_id} #{window_id} :#{pane_tty} #{pane_pid} #{pane_left} #{pane_top} #{pane_width} #{pane_height} #{pane_dead}" +
-	"|#{pane_dead_status}|#{pane_dead_signal}|#{" + tagOption + "}|#{window_linked_sessions_list}"
+	" #{window_linked_sessions}|#{pane_dead_status}|#{pane_dead_signal}|#{" + tagOption + "}|#{window_linked_sessions_list}"
 
 // describe returns a script whose second block describes pane. The first command
 // is there to fail if the pane is gone, which display-message does not.
@@ -127,7 +129,7 @@ func described(blocks []control.Block, err error) (description, error) {
 
 func parseDescription(line string) (d description, err error) {
 	parts := strings.SplitN(line, "|", 5)
-	_, err = fmt.Sscan(parts[0], &d.pane, &d.window, &d.tty, &d.pid, &d.left, &d.top, &d.size.Cols, &d.size.Rows, &d.dead)
+	_, err = fmt.Sscan(parts[0], &d.pane, &d.window, &d.tty, &d.pid, &d.left, &d.top, &d.size.Cols, &d.size.Rows, &d.dead, &d.links)
 	if err != nil || len(parts) < 5 {
 		return d, fmt.Errorf("tmux described a pane as %.100q, which panekit cannot read", line)
 	}
@@ -138,6 +140,10 @@ func parseDescription(line string) (d description, err error) {
 
 // abandoned reports whether only hubs keep the pane's window alive.
 func (d description) abandoned() bool {
+	// The list may leave out a person's session whose name is empty. Their pane is looked at again each beat.
+	if d.tag.Instance == "" && d.links > len(d.sessions) {
+		return false
+	}
 	return !slices.ContainsFunc(d.sessions, func(name string) bool { return !strings.HasPrefix(name, hubPrefix) })
 }
 

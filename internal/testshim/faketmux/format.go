@@ -128,6 +128,8 @@ func (s *server) paneVariable(t target, name string) any {
 		return nil
 	case "session_attached":
 		return slices.ContainsFunc(s.clients, func(c *client) bool { return c.session == t.session })
+	case "window_linked_sessions":
+		return len(s.sessionsOf(p.window))
 	case "window_linked_sessions_list":
 		var names []string
 		for _, session := range s.sessionsOf(p.window) {
