@@ -3,8 +3,6 @@ package tmux
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -21,51 +19,7 @@ import (
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
-// tagOption is the pane option that marks a pane as opened by panekit.
-const tagOption = "@panekit"
-
-var (
-	paneID       = regexp.MustCompile(`^%(0|[1-9][0-9]{0,8})$`)
-	instanceName = regexp.MustCompile(`^[a-z2-7]{26}$`)
-)
-
-// A tag is what another process has to know of a pane that we opened.
-type tag struct {
-	// Owner is a digest.
-	Owner    string `json:"owner"`
-	Name     []byte `json:"name"`
-	Instance string `json:"instance"`
-	Marker   string `json:"marker"`
-	// Label is set if it was made the pane's title.
-	Label string `json:"label,omitempty"`
-	// Session is the pane's own, unless it was placed beside its caller.
-	Session string `json:"session,omitempty"`
-	// Home is then the id of the caller's session.
-	Home string `json:"home,omitempty"`
-	// Caller is the pane that was split to make room, if one was.
-	Caller string `json:"caller,omitempty"`
-
-	pane string
-}
-
-// nameKey starts a tag's text, so that tmux can search for a name.
-func nameKey(ownerDigest string, name []byte) string { return digest(ownerDigest + string(name)) }
-
-func (t tag) encode() string {
-	data, _ := json.Marshal(t)
-	return nameKey(t.Owner, t.Name) + "." + base64.RawURLEncoding.EncodeToString(data)
-}
-
-// decodeTag returns the zero tag for a pane that is not ours.
-func decodeTag(pane, text string) tag {
-	t := tag{pane: pane}
-	_, text, _ = strings.Cut(text, ".")
-	data, err := base64.RawURLEncoding.DecodeString(text)
-	if err != nil || json.Unmarshal(data, &t) != nil || !instanceName.MatchString(t.Instance) {
-		return tag{}
-	}
-	return t
-}
+var paneID = regexp.MustCompile(`^%(0|[1-9][0-9]{0,8})$`)
 
 // panesWhere expands format for each pane that meets condition, once for each session that it is in.
 func (h *hub) panesWhere(ctx context.Context, condition, format string) ([]string, error) {
@@ -74,24 +28,6 @@ func (h *hub) panesWhere(ctx context.Context, condition, format string) ([]strin
 		return nil, err
 	}
 	return slices.DeleteFunc(blocks[0], func(line string) bool { return line == "-" }), nil
-}
-
-// tags returns the tags that start with key, once for each pane.
-func (h *hub) tags(ctx context.Context, key string) ([]tag, error) {
-	lines, err := h.panesWhere(ctx, "#{m:"+key+"?*,#{"+tagOption+"}}", "#{pane_id} #{"+tagOption+"}")
-	if err != nil {
-		return nil, err
-	}
-	var tags []tag
-	seen := map[string]bool{}
-	for _, line := range lines {
-		pane, text, _ := strings.Cut(line, " ")
-		if t := decodeTag(pane, text); t.Instance != "" && !seen[pane] {
-			seen[pane] = true
-			tags = append(tags, t)
-		}
-	}
-	return tags, nil
 }
 
 // A description is a pane as tmux sees it now.

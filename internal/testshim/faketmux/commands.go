@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -148,47 +147,6 @@ func linkWindow(c *call, move bool) error {
 	return nil
 }
 
-func joinPane(c *call) ([]string, error) {
-	source, err := c.find(c.flags['s'])
-	if err != nil {
-		return nil, err
-	}
-	p, kept := source.pane, c.pane.size
-	given := kept
-	c.takeOut(p)
-	p.left, p.top = c.pane.left, c.pane.top
-	if c.has('h') {
-		given.Cols = (kept.Cols - 1) / 2
-		kept.Cols -= given.Cols + 1
-		p.left += kept.Cols + 1
-	} else {
-		given.Rows = (kept.Rows - 1) / 2
-		kept.Rows -= given.Rows + 1
-		p.top += kept.Rows + 1
-	}
-	c.pane.resize(kept)
-	p.resize(given)
-	p.window = c.pane.window
-	p.window.panes = append(p.window.panes, p)
-	c.notices = append(c.notices, notice{p.window, "layout-change"})
-	return nil, nil
-}
-
-// resizePane moves only the lower edge of a pane that shares its window.
-func resizePane(c *call) {
-	p := c.pane
-	size := c.size(p.size)
-	if below := p.window.neighbour(p, +1); below != nil {
-		gain := min(size.Rows-p.size.Rows, below.size.Rows-1)
-		below.top += gain
-		below.resize(screen.Size{Cols: p.size.Cols, Rows: below.size.Rows - gain})
-		p.resize(screen.Size{Cols: p.size.Cols, Rows: p.size.Rows + gain})
-	} else if len(p.window.panes) == 1 {
-		p.resize(size)
-	}
-	c.notices = append(c.notices, notice{p.window, "layout-change"})
-}
-
 func selectPane(c *call) {
 	if c.has('T') {
 		c.pane.screen.SetTitle(c.expand(c.flags['T']))
@@ -222,49 +180,4 @@ func ifShell(c *call) ([]string, error) {
 		return nil, fmt.Errorf("unknown command: %s", branch)
 	}
 	return nil, nil
-}
-
-func refreshClient(c *call) ([]string, error) {
-	id, state, _ := strings.Cut(c.flags['A'], ":")
-	t, err := c.find(id)
-	if err != nil || c.client == nil || c.client.paused[t.pane] == (state == "pause") {
-		return nil, nil
-	}
-	c.client.paused[t.pane] = state == "pause"
-	return []string{"%" + state + " " + id}, nil
-}
-
-func (c *call) list(scopes []scope) (lines []string, _ error) {
-	for _, vars := range scopes {
-		if !c.has('f') || isTrue(c.expandIn(vars, c.flags['f'])) {
-			lines = append(lines, c.expandIn(vars, c.flags['F']))
-		}
-	}
-	return lines, nil
-}
-
-func listPanes(c *call) ([]string, error) {
-	var scopes []scope
-	for _, t := range c.all() {
-		if c.has('a') || t.session == c.session && t.pane.window == c.pane.window {
-			scopes = append(scopes, c.scope(t))
-		}
-	}
-	return c.list(scopes)
-}
-
-func listSessions(c *call) ([]string, error) {
-	var scopes []scope
-	for _, session := range c.sessions {
-		scopes = append(scopes, c.scope(target{session, session.windows[0].panes[0]}))
-	}
-	return c.list(scopes)
-}
-
-func listBuffers(c *call) ([]string, error) {
-	var scopes []scope
-	for _, name := range slices.Sorted(maps.Keys(c.buffers)) {
-		scopes = append(scopes, func(string) string { return name })
-	}
-	return c.list(scopes)
 }

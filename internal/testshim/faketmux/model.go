@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/panekit/panekit/internal/launch"
@@ -42,14 +41,6 @@ type pane struct {
 	recent []byte
 
 	dead, inMode, inputOff bool
-}
-
-// writerFunc makes a function an io.Writer.
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(data []byte) (int, error) {
-	f(data)
-	return len(data), nil
 }
 
 func (s *server) option(name string, local options) string {
@@ -95,54 +86,12 @@ func (s *server) spawn(in *session, argv []string, size screen.Size) (p *pane, e
 	return p, nil
 }
 
-func (p *pane) resize(size screen.Size) {
-	p.size = size
-	_ = p.screen.Resize(size)
-	_ = p.term.Resize(size)
-}
-
 func (s *server) killPane(p *pane) {
 	// Closing the terminal hangs up on the program, which may ignore that.
 	if !s.faults.hold {
 		_ = p.term.Master().Close()
 	}
 	s.takeOut(p)
-}
-
-// takeOut gives p's rows to the pane above or below it, or else its columns to the one on its left.
-func (s *server) takeOut(p *pane) {
-	w := p.window
-	if w == nil {
-		return
-	}
-	p.window, w.panes = nil, slices.DeleteFunc(w.panes, func(other *pane) bool { return other == p })
-	if len(w.panes) == 0 {
-		for _, session := range slices.Clone(s.sessions) {
-			s.unlink(session, w)
-		}
-		return
-	}
-	s.notices = append(s.notices, notice{w, "layout-change"})
-	if heir := cmp.Or(w.neighbour(p, -1), w.neighbour(p, +1)); heir != nil {
-		heir.top = min(heir.top, p.top)
-		heir.resize(screen.Size{Cols: p.size.Cols, Rows: heir.size.Rows + p.size.Rows + 1})
-	} else if heir := w.panes[0]; heir.size.Rows == p.size.Rows {
-		heir.resize(screen.Size{Cols: heir.size.Cols + p.size.Cols + 1, Rows: p.size.Rows})
-	}
-}
-
-// neighbour returns the pane just above (-1) or below (+1) p, in the same columns.
-func (w *window) neighbour(p *pane, side int) *pane {
-	for _, other := range w.panes {
-		upper, lower := p, other
-		if side < 0 {
-			upper, lower = other, p
-		}
-		if other.left == p.left && other.size.Cols == p.size.Cols && upper.top+upper.size.Rows+1 == lower.top {
-			return other
-		}
-	}
-	return nil
 }
 
 func (s *server) sessionsOf(w *window) []*session {
@@ -176,41 +125,4 @@ func (s *server) killSession(session *session) {
 	for len(session.windows) > 0 {
 		s.unlink(session, session.windows[0])
 	}
-}
-
-// A target is a pane, and the session that it was found through.
-type target struct {
-	session *session
-	pane    *pane
-}
-
-func (s *server) all() (all []target) {
-	for _, session := range s.sessions {
-		for _, w := range session.windows {
-			for _, p := range w.panes {
-				all = append(all, target{session, p})
-			}
-		}
-	}
-	return all
-}
-
-// find understands "%1", "@1", "$1", "$1:@2", "name" and "=name:". A bare name matches by prefix.
-func (s *server) find(spec string) (target, error) {
-	first, second, _ := strings.Cut(spec, ":")
-	for _, t := range s.all() {
-		names := []string{t.pane.id, t.pane.window.id, t.session.id, "=" + t.session.name}
-		if (slices.Contains(names, first) || strings.HasPrefix(t.session.name, first)) && (second == "" || second == t.pane.window.id) {
-			return t, nil
-		}
-	}
-	kind := map[string]string{"%": "pane", "@": "window"}[spec[:min(1, len(spec))]]
-	return target{}, fmt.Errorf("can't find %s: %s", cmp.Or(kind, "session"), spec)
-}
-
-func number(text string, otherwise int) int {
-	if n, err := strconv.Atoi(text); err == nil {
-		return n
-	}
-	return otherwise
 }

@@ -77,3 +77,10 @@ func parseFlags(spec string, words []string) (flags map[byte]string, args []stri
 	}
 	return flags, words, nil
 }
+
+func number(text string, otherwise int) int {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n
+	}
+	return otherwise
+}

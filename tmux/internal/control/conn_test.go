@@ -43,6 +43,9 @@ func TestWordsAndLiteralsArriveAsTheyAre(t *testing.T) {
 		conn := dial(t, tm)
 		for _, text := range []string{";", "a;", "~", "$HOME", "-t", `"'\`, "{ }", "#", "#{pid}", "#(id)", "#[a]", "##[a]", "###", "#,#}", "日本"} {
 			blocks, err := conn.Do(t.Context(), echo(new(control.Script), text))
+			if tm.Version == "3.4" {
+				text = strings.ReplaceAll(text, "$", `\$`) // It escapes what it prints.
+			}
 			if err != nil || blocks[0][0] != text {
 				t.Errorf("%q came back as %q, %v", text, blocks, err)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
+// draw also looks for OSC 7, which the emulator does not keep.
 func (p *pane) draw(data []byte) {
 	_, _ = p.screen.Write(data)
 	seen := append(p.recent, data...)
