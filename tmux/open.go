@@ -190,8 +190,10 @@ func (o *opening) script(argv []string, link bool) *control.Script {
 // created runs at the answer's place in the stream, so that no output passes f by.
 func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 	var d description
-	if err == nil {
-		d, err = parseDescription(strings.Join(blocks[0], ""))
+	if len(blocks) > 0 {
+		var unreadable error
+		d, unreadable = parseDescription(strings.Join(blocks[0], ""))
+		err = cmp.Or(err, unreadable)
 	}
 	var first proctree.Process
 	if err == nil {
@@ -202,11 +204,13 @@ func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 	o.early = nil
 	if err == nil && f.handles == 0 {
 		err = backend.ErrDetached
-		o.tell("kill-pane", "-t", d.pane)
 	}
 	if err == nil {
 		f.ref.Pane, f.first, f.tty = d.pane, first, d.tty
 		o.add(f, cmp.Or(o.place.window, d.window))
+	} else if d.pane != "" {
+		// It may not be in a session of the name that we asked for.
+		o.tell("kill-pane", "-t", d.pane)
 	}
 	o.b.mu.Unlock()
 	if err == nil {
