@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -81,22 +79,8 @@ func (at place) foreground(ctx context.Context) (processInfo, error) {
 // One that runs a script is a program like any other.
 func (p processInfo) atShell() bool {
 	for _, process := range p.Foreground {
-		if process.PID == p.Group && proctree.IsShell(process.Name) {
-			return !namesScript(process.Argv)
-		}
-	}
-	return false
-}
-
-func namesScript(argv []string) bool {
-	for i := 1; i < len(argv); i++ {
-		switch arg := argv[i]; {
-		case slices.Contains([]string{"--rcfile", "--init-file", "--init-command", "-C", "-o", "-O", "+o", "+O"}, arg):
-			i++
-		case arg == "-s":
-			return false
-		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
-			return true
+		if process.PID == p.Group {
+			return proctree.ReadsCommands(process.Name, process.Argv)
 		}
 	}
 	return false
@@ -118,7 +102,7 @@ func (a *adopted) exit(ctx context.Context, at place) (backend.Exit, bool, error
 		return 0, false, err
 	case running.Group == a.group:
 		return backend.ExitUnknown, running.atShell(), nil
-	case errors.Is(unix.Kill(-a.group, 0), unix.ESRCH):
+	case errors.Is(unix.Kill(-a.group, 0), unix.ESRCH), proctree.EndedInShell(a.group):
 		return backend.ExitUnknown, true, nil
 	}
 	return 0, false, errBackground

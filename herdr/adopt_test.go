@@ -37,6 +37,7 @@ func (r *rig) shellRanNothing(id string) {
 func TestAdoptedAgentThatQuitToAShellGetsNoInput(t *testing.T) {
 	for name, command := range map[string]string{
 		"a job of the shell": "sh agent; echo sh''ell",
+		"under a wrapper":    `sh -c 'sh agent; PS1=sh""ell sh -i; :'`,
 		"in its place":       `exec sh -c '. ./agent; PS1=sh""ell exec sh'`,
 	} {
 		t.Run(name, func(t *testing.T) {

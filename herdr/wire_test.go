@@ -39,21 +39,3 @@ func FuzzFramesStartWholeAndEndWithAReason(f *testing.F) {
 		}
 	})
 }
-
-func TestShellThatReadsCommandsIsToldFromAScript(t *testing.T) {
-	for _, c := range []struct {
-		argv   []string
-		script bool
-	}{
-		{[]string{"-zsh"}, false},
-		{[]string{"bash", "-il"}, false},
-		{[]string{"bash", "--rcfile", "rc", "-o", "vi"}, false},
-		{[]string{"sh", "-s", "word"}, false},
-		{[]string{"bash", "agent.sh"}, true},
-		{[]string{"sh", "-ec", "agent"}, true},
-	} {
-		if got := namesScript(c.argv); got != c.script {
-			t.Errorf("namesScript(%q) = %v", c.argv, got)
-		}
-	}
-}

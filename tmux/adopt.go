@@ -91,19 +91,10 @@ func (o *occupant) quit() error {
 	if err != nil {
 		return err
 	}
-	if !running || o.becameShell() {
+	if !running || o.guarded && proctree.EndedInShell(o.leader.PID) {
 		return errQuit
 	}
 	return nil
-}
-
-// becameShell reports whether a wrapper has ended in a shell, which may be running a job by now.
-func (o *occupant) becameShell() bool {
-	if !o.guarded || o.leader.PID != o.first {
-		return false
-	}
-	first, _ := proctree.Sight(o.first)
-	return first.Prompts() || errors.Is(o.hasTerminal(), errShellInFront)
 }
 
 var (

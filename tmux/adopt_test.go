@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
+	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux"
@@ -115,12 +116,26 @@ func TestJobThatTookTheAdoptedProgramsPlaceGetsNothing(t *testing.T) {
 func TestShellThatFollowsAWrappedProgramGetsNothing(t *testing.T) {
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, server := shared(t, tm)
-		for _, then := range []string{"exec sh -i", "sh -i; :"} {
-			id := server.Pane(t, sh(agent+"; export PS1='"+prompt+"' ENV=; "+then)...)
+		for _, c := range []struct {
+			before, then string
+			typed        bool
+		}{
+			{then: "exec sh -i"}, {then: "sh -i; :"}, {before: "trap '' TSTP; ", then: "exec sh -i"},
+			{then: "exec sh -i", typed: true}, {then: "sh -i; :", typed: true},
+		} {
+			wrapper := c.before + agent + "; export PS1='next''" + prompt + "' ENV=; " + c.then
+			var id string
+			if c.typed {
+				id = personsShell(t, server)
+				server.Run(t, "send-keys", "-t", id, "sh -c "+launch.Quote(wrapper), "Enter")
+			} else {
+				id = server.Pane(t, sh(wrapper)...)
+			}
 			awaitText(t, server, id, "ready")
 			pane := must(b.Adopt(bound(t), id))(t)
 			check(t, pane.Keys(bound(t), "C-d"))
-			prompts(t, pane, 1)
+			shows(t, pane, "next"+prompt)
+			equal(t, "liveness", pane.Liveness(bound(t)).State, backend.Dead)
 			runsNothing(t, server, pane, backend.ErrExited)
 			equal(t, "the exit", must(pane.Wait(bound(t)))(t), backend.ExitUnknown)
 		}

@@ -1,6 +1,7 @@
 package proctree
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -11,18 +12,64 @@ type Sighting struct {
 	Foreground  int
 	HasChildren bool
 
+	// A script lends its interpreter its name, but not its argv[0].
 	name        string
+	argv        []string
 	ignoresStop bool
 }
 
 // Sight looks at pid. If there is no such process, the error matches [os.ErrProcessDone].
 func Sight(pid int) (Sighting, error) { return sight(pid) }
 
-// Prompts reports whether the process is an interactive shell: only then does a shell ignore Ctrl-Z.
-func (s Sighting) Prompts() bool { return s.ignoresStop && IsShell(s.name) }
+// Prompts reports whether the process is an interactive shell. Its subshells
+// have the same name and arguments, but do not ignore Ctrl-Z.
+func (s Sighting) Prompts() bool { return s.ignoresStop && ReadsCommands(s.name, s.argv) }
 
-// IsShell reports whether a process's name is that of a shell, or a login shell.
-func IsShell(name string) bool {
+// EndedInShell reports whether the job that leader leads has gone on to an interactive
+// shell, as "agent; exec sh" and "agent; sh -i; :" do. That shell may be running a job by
+// now. One that a program other than a shell has started is no end: the program waits for it.
+func EndedInShell(leader int) bool {
+	job, err := Sight(leader)
+	if err != nil || job.Prompts() || job.Foreground == leader {
+		return err == nil && job.Prompts()
+	}
+	above, _ := Ancestors(job.Foreground)
+	line := append([]int{job.Foreground}, above...)
+	for _, pid := range slices.Backward(line[:slices.Index(line, leader)+1]) {
+		if s, _ := Sight(pid); s.Prompts() || !runsScript(s.argv) {
+			return s.Prompts()
+		}
+	}
+	return false
+}
+
+// ReadsCommands reports whether a process of this name and argv is a shell that was given no script.
+func ReadsCommands(name string, argv []string) bool { return isShell(name) && !runsScript(argv) }
+
+// isShell reports whether a program's name or path is that of a shell, or a login shell.
+func isShell(program string) bool {
 	shells := strings.Fields("ash bash csh dash elvish fish ksh mksh nu oksh pwsh sh tcsh xonsh yash zsh")
-	return slices.Contains(shells, strings.TrimPrefix(name, "-"))
+	return slices.Contains(shells, strings.TrimPrefix(path.Base(program), "-"))
+}
+
+func runsScript(argv []string) bool {
+	if len(argv) == 0 || !isShell(argv[0]) {
+		return false
+	}
+	for i := 1; i < len(argv); i++ {
+		switch arg := argv[i]; {
+		case slices.Contains([]string{"--rcfile", "--init-file", "--init-command", "--config", "--env-config", "-C", "-o", "-O", "+o", "+O"}, arg):
+			i++
+		case arg == "-s", arg == "-is":
+			return false
+		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
+			return true
+		}
+	}
+	return false
+}
+
+// words splits a list of strings that each end in a NUL.
+func words(list []byte) []string {
+	return strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 })
 }
