@@ -16,9 +16,10 @@
 //	hook idle|working|blocked|failed|session [JSON]
 //
 // with flags in any order, as "--k v" or "--k=v". A pane command exits 0 once it
-// is on disk, 1 if it cannot be written and 2 if it is refused. A hook prints
-// nothing and always exits 0; of its JSON, an argument or else standard input, only
-// session_id or thread-id is kept.
+// is on disk, 1 if it cannot be written or is report-metadata, and 2 if it is refused.
+// herdr's --agent-session-path and --session-start-source are taken and ignored.
+// A hook prints nothing and always exits 0; of its JSON, an argument or else
+// standard input, only session_id or thread-id is kept.
 //
 // Reports are ordered by launch and then by seq, for each source. A new process
 // or session id that counts from the start again is a new launch, and a late

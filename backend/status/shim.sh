@@ -63,11 +63,13 @@ fi
 
 refuse() {
 	printf 'panekit status shim: %s\n' "$1" >&2
-	exit 2
+	exit "${2:-2}"
 }
 
 case "$1 $2" in
 'pane report-agent' | 'pane release-agent' | 'pane report-agent-session') verb=$2 ;;
+# herdr invites users' hooks to call this, and a hook's status 2 blocks Claude's prompt.
+'pane report-metadata') refuse 'this is not herdr; there is nowhere to show metadata' 1 ;;
 *) refuse 'this is not herdr; it knows only pane report-agent, release-agent and report-agent-session' ;;
 esac
 shift 2
@@ -93,7 +95,7 @@ while [ $# -gt 0 ]; do
 	--seq) seq=${value:-none} ;;
 	--message) message=$value ;;
 	--agent-session-id) session=$value ;;
-	--agent-session-path) ;;
+	--agent-session-path | --session-start-source) ;;
 	*) refuse 'unknown flag' ;;
 	esac
 done

@@ -22,6 +22,15 @@ func TestBothFlagSpellingsAreReadAndTextStaysText(t *testing.T) {
 	})
 }
 
+func TestCallsOfHerdrsOwnHooksAreKeptOrFailWithoutBlocking(t *testing.T) {
+	r := newRig(t)
+	r.say("report-agent-session", "--agent-session-id", "s", "--session-start-source", "startup")
+	if code, out := r.call("", r.pane("report-metadata", "--title", "x")...); code != 1 || !strings.Contains(out, "metadata") {
+		t.Errorf("report-metadata: status %d, output %q", code, out)
+	}
+	r.want(status.Report{Session: "s", Seq: 1})
+}
+
 func TestSeqHasAll64BitsAndIsKeptForEachSource(t *testing.T) {
 	r := newRig(t)
 	r.say("report-agent", "--state", "working", "--seq", "18446744073709551614")
