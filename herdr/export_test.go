@@ -6,6 +6,8 @@ import (
 	"github.com/panekit/panekit/backend"
 )
 
+var ErrBadReply = errBadReply
+
 // ReadFromServer reads a pane's screen over the socket, past its handle's own copy.
 func ReadFromServer(ctx context.Context, p backend.Pane) (string, error) {
 	at := p.(*pane).place()

@@ -22,8 +22,8 @@ const (
 
 	defaultSession = "default"
 
-	// maxSocket leaves room for the name of herdr's second socket.
-	maxSocket = len(unix.RawSockaddrUnix{}.Path) - len("-client\x00")
+	// maxStem leaves room for herdr's second socket, whose name replaces the first's extension.
+	maxStem = len(unix.RawSockaddrUnix{}.Path) - len("-client.sock\x00")
 )
 
 var sessionName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
@@ -44,8 +44,8 @@ func findSocket(opts Options) (string, error) {
 		socket = sessionSocket(session)
 	}
 	socket, err := filepath.Abs(socket)
-	if err == nil && len(socket) > maxSocket {
-		err = fmt.Errorf("%w: the herdr socket path %q is longer than %d bytes; choose a shorter one", backend.ErrInvalid, socket, maxSocket)
+	if err == nil && len(socket)-len(filepath.Ext(socket)) > maxStem {
+		err = fmt.Errorf("%w: the herdr socket path %q is longer than %d bytes before its extension; choose a shorter one", backend.ErrInvalid, socket, maxStem)
 	}
 	return socket, err
 }

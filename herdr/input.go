@@ -124,9 +124,9 @@ func keyName(key backend.Key) string {
 	return strings.ToLower(string(key))
 }
 
-// send delivers inputs, unless refusal says why they are bad.
-func (p *pane) send(ctx context.Context, inputs []input, refusal error) error {
-	if err := cmp.Or(p.Err(), refusal, ctx.Err()); err != nil {
+// send delivers inputs, unless invalid says why they are bad.
+func (p *pane) send(ctx context.Context, inputs []input, invalid error) error {
+	if err := cmp.Or(p.Err(), invalid, ctx.Err()); err != nil {
 		return p.notSent(err)
 	}
 	select {

@@ -101,11 +101,6 @@ func (p *pane) probeBy(ctx context.Context, get getter) (place, error) {
 	return at, nil
 }
 
-// closed reports whether err says that a server which still runs has removed the pane.
-func closed(err error) bool {
-	return errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost)
-}
-
 func (p *pane) finished() bool { return await.Closed(p.done) }
 
 func (p *pane) Info(ctx context.Context) (backend.Info, error) {

@@ -3,7 +3,6 @@ package herdr
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -84,8 +83,6 @@ func (b *Backend) server(ctx context.Context, s store, binary string) (client, e
 	}
 	return c, nil
 }
-
-func notUp(err error) bool { return errors.Is(err, errNoServer) || errors.Is(err, errRestarted) }
 
 func (b *Backend) startServer(ctx context.Context, s store, binary string) (c client, err error) {
 	if err := b.checkBinary(ctx, binary); err != nil {
