@@ -73,7 +73,8 @@ func TestBalance(t *testing.T) {
 }
 
 func TestAnyWindowFillsWithEvenWorkersOfEnoughRows(t *testing.T) {
-	for rows := layout.MinRows; rows < 300; rows++ {
+	const minRows = 20
+	for rows := minRows; rows < 300; rows++ {
 		heights := []int{rows}
 		for layout.Place(layout.Pane{}, column(heights...)).Split == layout.Down {
 			last := len(heights) - 1
@@ -84,12 +85,12 @@ func TestAnyWindowFillsWithEvenWorkersOfEnoughRows(t *testing.T) {
 				heights[i] = share.Rows
 			}
 			for _, h := range heights {
-				if h < layout.MinRows || h > heights[0]+1 || h < heights[0]-1 {
+				if h < minRows || h > heights[0]+1 || h < heights[0]-1 {
 					t.Fatalf("%d rows gave %v", rows, heights)
 				}
 			}
 		}
-		if want := (rows + 1) / (layout.MinRows + 1); len(heights) != want {
+		if want := (rows + 1) / (minRows + 1); len(heights) != want {
 			t.Fatalf("%d rows took %d workers, want %d", rows, len(heights), want)
 		}
 	}

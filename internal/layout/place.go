@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// MinRows is the least height that a worker is given. An agent's trust dialog needs about 17.
-	MinRows = 20
+	// minRows is the least height that a worker is given. An agent's trust dialog needs about 17.
+	minRows = 20
 	// wideCols is the width from which a caller is split side by side.
 	wideCols = 100
 	// border is the most that a multiplexer draws between two panes.
@@ -48,7 +48,7 @@ type Plan struct {
 // its window, in any order. A caller whose size could not be read has none.
 //
 // The first worker splits the caller, and each later one the lowest worker. A tab
-// is used if a worker would have fewer than [MinRows] once balanced.
+// is used if a worker would have fewer than 20 rows once balanced.
 func Place(caller Pane, workers []Pane) Plan {
 	if len(workers) > 0 {
 		for _, stack := range stacks(workers) {
@@ -59,7 +59,7 @@ func Place(caller Pane, workers []Pane) Plan {
 		return Plan{Split: Tab}
 	}
 	switch {
-	case caller.Cols <= 0 || caller.Rows <= 0, caller.Cols >= wideCols && caller.Rows >= MinRows:
+	case caller.Cols <= 0 || caller.Rows <= 0, caller.Cols >= wideCols && caller.Rows >= minRows:
 		return Plan{Right, caller.ID}
 	case fits(caller.Rows, 2):
 		return Plan{Down, caller.ID}
@@ -68,7 +68,7 @@ func Place(caller Pane, workers []Pane) Plan {
 }
 
 // fits says whether rows, less one new border, are enough for n panes.
-func fits(rows, n int) bool { return rows-border >= n*MinRows }
+func fits(rows, n int) bool { return rows-border >= n*minRows }
 
 // stacks groups workers that lie directly on top of each other, each from the top.
 // There is one stack unless a person has moved panes or put their own in between.

@@ -29,10 +29,7 @@ func Main() {
 		err = s.run(os.Args[3:])
 	}
 	status := 0
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		_ = json.NewEncoder(os.Stderr).Encode(object{"id": "cli", "error": refusal})
-		status = 1
-	} else if err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "herdr:", err)
 		if status = 1; errors.Is(err, errUsage) {
 			status = 2
@@ -51,34 +48,12 @@ func (s settings) run(args []string) error {
 	case verb("--version", 0):
 		_, err := fmt.Println("herdr", s.Version)
 		return err
-	case verb("server stop", 0):
-		return s.ask("server.stop", nil, nil)
 	case verb("server", 0):
 		return serve(s)
 	case verb("terminal session observe", 1), verb("terminal session control", 1):
 		return s.stream(hello{Terminal: args[3], Control: args[2] == "control"}, args[4:])
-	case verb("pane send-keys", 2):
-		return s.ask("pane.send_keys", object{"pane_id": args[2], "keys": args[3:]}, nil)
-	case verb("pane read", 1):
-		var result struct{ Read struct{ Text string } }
-		err := s.ask("pane.read", object{"pane_id": args[2], "source": "visible"}, &result)
-		fmt.Print(result.Read.Text)
-		return err
-	case verb("pane list", 0), verb("workspace list", 0):
-		var result json.RawMessage
-		if err := s.ask(args[0]+".list", nil, &result); err != nil {
-			return err
-		}
-		return json.NewEncoder(os.Stdout).Encode(object{"id": "cli:" + args[0] + ":list", "result": result})
 	}
 	return fmt.Errorf("%w %q", errUsage, args)
-}
-
-func (s settings) ask(method string, params object, result any) error {
-	if request(s.socket(), "ping", nil, nil) != nil {
-		return &Error{"server_not_running", "no server on " + s.socket()}
-	}
-	return request(s.socket(), method, params, result)
 }
 
 // stream copies a terminal's frames to stdout. Like the real one, it does not notice

@@ -5,67 +5,43 @@ import (
 	"cmp"
 	"encoding/json"
 	"net"
+	"os/exec"
+	"strconv"
 	"time"
+
+	"github.com/panekit/panekit/screen"
 )
-
-// An object is a JSON object.
-type object = map[string]any
-
-// An Error is a refusal from the server.
-type Error struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-}
-
-func (e *Error) Error() string { return e.Code + ": " + e.Message }
-
-// A Pane is herdr's record of a pane.
-type Pane struct {
-	ID          string `json:"pane_id"`
-	Terminal    string `json:"terminal_id"`
-	Workspace   string `json:"workspace_id"`
-	Tab         string `json:"tab_id"`
-	Focused     bool   `json:"focused"`
-	Cwd         string `json:"cwd"`
-	Label       string `json:"label,omitempty"`
-	Agent       string `json:"agent,omitempty"`
-	AgentStatus string `json:"agent_status"`
-	Title       string `json:"terminal_title,omitempty"`
-	Revision    int    `json:"revision"`
-	Scroll      struct {
-		Back int `json:"offset_from_bottom"`
-		Most int `json:"max_offset_from_bottom"`
-		Rows int `json:"viewport_rows"`
-	} `json:"scroll"`
-	Tokens map[string]string `json:"tokens,omitempty"`
-	// RestoreError is new in 0.9.
-	RestoreError json.RawMessage `json:"restore_error,omitempty"`
-}
-
-// A Workspace is herdr's record of a workspace.
-type Workspace struct {
-	ID          string `json:"workspace_id"`
-	Number      int    `json:"number"`
-	Label       string `json:"label"`
-	Focused     bool   `json:"focused"`
-	Panes       int    `json:"pane_count"`
-	Tabs        int    `json:"tab_count"`
-	ActiveTab   string `json:"active_tab_id"`
-	AgentStatus string `json:"agent_status"`
-}
-
-// A Rect is a pane's place on herdr's screen.
-type Rect struct {
-	X      int `json:"x"`
-	Y      int `json:"y"`
-	Width  int `json:"width"`
-	Height int `json:"height"`
-}
 
 // Try makes a request and decodes its result into result, unless that is nil.
 // The server's refusal is an [*Error].
 func (h *Herdr) Try(method string, params map[string]any, result any) error {
-	return request(h.Socket, method, params, result)
+	if params == nil {
+		params = object{}
+	}
+	line, err := json.Marshal(object{"id": "test", "method": method, "params": params})
+	if err != nil {
+		return err
+	}
+	conn, err := net.Dial("unix", h.Socket)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Write(append(line, '\n'))
+	if err := cmp.Or(err, conn.SetDeadline(time.Now().Add(patience))); err != nil {
+		return err
+	}
+	if line, err = bufio.NewReader(conn).ReadBytes('\n'); err != nil {
+		return err
+	}
+	reply := struct {
+		Result any
+		Error  *Error
+	}{Result: result}
+	if err := json.Unmarshal(line, &reply); err != nil || reply.Error == nil {
+		return err
+	}
+	return reply.Error
 }
 
 // Call is [Herdr.Try] for a request that must succeed.
@@ -149,32 +125,24 @@ func (h *Herdr) Rects(pane string) map[string]Rect {
 	return rects
 }
 
-func request(socket, method string, params object, result any) error {
-	if params == nil {
-		params = object{}
+// Control takes a terminal at a size, as a person's client would, and holds it
+// until the test ends. It returns a function that scrolls back by so many lines,
+// or forward if they are negative.
+func (h *Herdr) Control(terminal string, size screen.Size) (scroll func(lines int)) {
+	h.t.Helper()
+	cmd := exec.Command(h.Binary, "terminal", "session", "control", terminal, "--cols", strconv.Itoa(size.Cols), "--rows", strconv.Itoa(size.Rows))
+	stdin, err := cmd.StdinPipe()
+	h.must(err)
+	h.must(cmd.Start())
+	h.t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	return func(lines int) {
+		direction := "up"
+		if lines < 0 {
+			direction, lines = "down", -lines
+		}
+		h.must(json.NewEncoder(stdin).Encode(object{"type": "terminal.scroll", "direction": direction, "lines": lines}))
 	}
-	line, err := json.Marshal(object{"id": "test", "method": method, "params": params})
-	if err != nil {
-		return err
-	}
-	conn, err := net.Dial("unix", socket)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	_, err = conn.Write(append(line, '\n'))
-	if err := cmp.Or(err, conn.SetDeadline(time.Now().Add(patience))); err != nil {
-		return err
-	}
-	if line, err = bufio.NewReader(conn).ReadBytes('\n'); err != nil {
-		return err
-	}
-	reply := struct {
-		Result any
-		Error  *Error
-	}{Result: result}
-	if err := json.Unmarshal(line, &reply); err != nil || reply.Error == nil {
-		return err
-	}
-	return reply.Error
 }

@@ -7,9 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -129,116 +127,7 @@ func (h *Herdr) must(err error) {
 	}
 }
 
-func (h *Herdr) await(what string, done func() bool) {
-	h.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			h.t.Fatalf("private herdr: the server did not %s; does TestMain call fakeherdr.Main?", what)
-		}
-	}
-}
-
 // Env returns the variables, as NAME=value, by which a client finds this herdr.
 func (h *Herdr) Env() []string {
 	return []string{"HERDR_SOCKET_PATH=" + h.Socket, "HERDR_BIN_PATH=" + h.Binary, "XDG_CONFIG_HOME=" + h.dir}
-}
-
-// Start starts the server. After [Herdr.Stop] it restores each pane as a shell with the same id.
-func (h *Herdr) Start() {
-	h.t.Helper()
-	h.server = exec.Command(h.Binary, "server")
-	h.server.Env = []string{"PATH=" + os.Getenv("PATH")}
-	h.server.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if h.Real == "" {
-		h.server.Stderr = os.Stderr // for the race detector
-	}
-	h.must(h.server.Start())
-	h.await("start", h.Running)
-}
-
-// Running reports whether a server answers.
-func (h *Herdr) Running() bool { return h.Try("workspace.list", nil, nil) == nil }
-
-// Stop stops the server, if there is one, which ends every pane and saves the layout.
-func (h *Herdr) Stop() {
-	h.t.Helper()
-	if h.server != nil {
-		h.Thaw()
-	}
-	if h.Try("server.stop", nil, nil) == nil {
-		h.await("stop", func() bool { _, err := os.Stat(h.Socket); return err != nil })
-	}
-	if h.server != nil {
-		// It may not have saved yet, or not have heard us.
-		late := time.AfterFunc(patience/4, func() { _ = h.server.Process.Kill() })
-		_ = h.server.Wait()
-		late.Stop()
-		h.server = nil
-	}
-}
-
-// Kill kills the server that Start started, which leaves its sockets behind.
-func (h *Herdr) Kill() {
-	h.t.Helper()
-	h.must(h.server.Process.Kill())
-	_ = h.server.Wait()
-	h.server = nil
-}
-
-// PID is that of the server that Start started.
-func (h *Herdr) PID() int { return h.server.Process.Pid }
-
-// Freeze suspends the server that Start started. Connections still succeed.
-func (h *Herdr) Freeze() {
-	h.t.Helper()
-	h.must(h.server.Process.Signal(syscall.SIGSTOP))
-	var status syscall.WaitStatus
-	_, err := syscall.Wait4(h.PID(), &status, syscall.WUNTRACED, nil)
-	h.must(err)
-}
-
-// Thaw undoes Freeze.
-func (h *Herdr) Thaw() { _ = h.server.Process.Signal(syscall.SIGCONT) }
-
-// A Fault is a misbehaviour that only the fake can be asked for.
-type Fault string
-
-// The values of a [Fault].
-const (
-	// Hang stops the main loop, so that only ping is answered.
-	Hang Fault = "fake.hang"
-	// Resume ends a Hang. The requests that have waited are then carried out.
-	Resume Fault = "fake.resume"
-	// DropStreams ends every observer's stream without a closing record.
-	DropStreams Fault = "fake.drop_streams"
-	// SkipFrame loses the next frame on its way to each observer.
-	SkipFrame Fault = "fake.skip_frame"
-)
-
-// Inject makes the fake misbehave.
-func (h *Herdr) Inject(fault Fault) {
-	h.t.Helper()
-	h.Call(string(fault), nil, nil)
-}
-
-// Control takes a terminal at a size, as a person's client would, and holds it
-// until the test ends. It returns a function that scrolls back by so many lines,
-// or forward if they are negative.
-func (h *Herdr) Control(terminal string, size screen.Size) (scroll func(lines int)) {
-	h.t.Helper()
-	cmd := exec.Command(h.Binary, "terminal", "session", "control", terminal, "--cols", strconv.Itoa(size.Cols), "--rows", strconv.Itoa(size.Rows))
-	stdin, err := cmd.StdinPipe()
-	h.must(err)
-	h.must(cmd.Start())
-	h.t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	return func(lines int) {
-		direction := "up"
-		if lines < 0 {
-			direction, lines = "down", -lines
-		}
-		h.must(json.NewEncoder(stdin).Encode(object{"type": "terminal.scroll", "direction": direction, "lines": lines}))
-	}
 }

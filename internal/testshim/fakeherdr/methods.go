@@ -20,6 +20,7 @@ type params struct {
 	Path          []bool
 	Ratio         float64
 	Focus         bool
+	Fault         Fault
 
 	Root, Destination *params
 	Split             string
@@ -54,15 +55,7 @@ func (s *server) methods() map[string]method {
 		"pane.send_input":        s.onPane(sendInput),
 		"pane.report_agent":      s.onPane(reportAgent),
 		"pane.report_metadata":   s.onPane(reportMetadata),
-
-		string(Hang):        s.fault(func() { s.hung = true }),
-		string(Resume):      s.fault(func() { s.hung = false }),
-		string(DropStreams): s.fault(func() { s.closeStreams(nil, "") }),
-		string(SkipFrame): s.fault(func() {
-			for o := range s.observers {
-				o.skip.Store(true)
-			}
-		}),
+		faultMethod:              s.inject,
 	}
 }
 

@@ -138,9 +138,8 @@ func TestCommandLineReportsByExitStatus(t *testing.T) {
 		status, _ := run(args...)
 		equal(t, strings.Join(args, " "), status, want)
 	}
-	exits(1, "pane", "list")
+	exits(1, "terminal", "session", "observe", "term_0")
 	h.Start()
-	exits(0, "pane", "list")
 	exits(1, "server")
 	exits(2, "pane", "nonsense")
 	status, out := run("terminal", "session", "observe", "term_0")
