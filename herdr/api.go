@@ -39,6 +39,15 @@ type workspaceInfo struct {
 	ID    string `json:"workspace_id"`
 	Label string `json:"label"`
 	Panes int    `json:"pane_count"`
+	// Worktree is set once a git worktree has been opened from the workspace, or in it.
+	Worktree *struct {
+		Linked bool `json:"is_linked_worktree"`
+	} `json:"worktree"`
+}
+
+type tabInfo struct {
+	ID    string `json:"tab_id"`
+	Label string `json:"label"`
 }
 
 type processInfo struct {
@@ -138,10 +147,4 @@ func (c client) read(ctx context.Context, pane paneInfo, rows int) (string, erro
 		return "", c.failed("pane.read", badReply("it has no text"))
 	}
 	return *read.Text, nil
-}
-
-// closePane takes an emptied tab and workspace along, and spares any pane that a
-// person has added to them.
-func (c client) closePane(ctx context.Context, id string) error {
-	return unlessGone(c.command(ctx, "pane.close", params{"pane_id": id}, "ok"))
 }

@@ -18,7 +18,7 @@ func ExampleBackend() {
 	}
 	defer b.Close()
 
-	spec := backend.Spec{Name: "make", Argv: []string{"make"}, Label: "build"}
+	spec := backend.Spec{Name: "build", Argv: []string{"echo", "built"}, Label: "build"}
 	if herdr.Inside(ctx) {
 		spec.Placement = backend.Beside
 	}
@@ -27,7 +27,15 @@ func ExampleBackend() {
 		log.Fatal(err)
 	}
 	defer pane.Destroy(ctx) //nolint:errcheck // A close that fails is finished by the next Open or List.
-	fmt.Println(pane.Wait(ctx))
+	exit, err := pane.Wait(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	last, err := pane.Snapshot(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(last.Text(), exit == 0)
 }
 
 func ExampleBackend_Address() {

@@ -17,7 +17,7 @@ import (
 const writeChunk = 128 << 10
 
 // Paste cannot divide a long text: only herdr knows whether the program wants
-// brackets, and it would put them round each part.
+// brackets, it tells no client, and it would put them round each part.
 func (p *pane) Paste(ctx context.Context, text string) error {
 	if err := backend.CheckText(text); err != nil || text == "" {
 		return p.send(ctx, nil, err)

@@ -131,7 +131,7 @@ func (c client) startApart(ctx context.Context, label, dir string, root params) 
 	if err := cmp.Or(err, c.checkIDs("workspace.create", shell)); err != nil {
 		return "", err
 	}
-	return c.apply(ctx, params{"tab_id": shell.Tab, "root": root, "focus": false})
+	return c.apply(ctx, params{"tab_id": shell.Tab, "tab_label": ourTab, "root": root, "focus": false})
 }
 
 // apply starts an argv in a new tab.
@@ -152,12 +152,8 @@ func (b *Backend) finish(ctx context.Context, s slot, r record, at place) (*mana
 			return nil, err
 		}
 	}
-	running, err := at.processes(ctx, at.pane.ID)
-	if err != nil {
+	if m.Launcher, err = at.leader(ctx); err != nil {
 		return nil, err
-	}
-	if m.Launcher, err = proctree.Identify(running.Leader); err != nil {
-		return nil, fmt.Errorf("find the pane's process, which must run on this machine: %w", err)
 	}
 	if m.Program, err = b.awaitProgram(ctx, m.launch); err != nil {
 		return nil, err

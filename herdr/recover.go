@@ -10,8 +10,6 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launcher"
-	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -24,6 +22,10 @@ const inFlight = 250 * time.Millisecond
 func (s slot) placeholder() string { return "panekit is opening " + s.key }
 
 var placeholderKey = regexp.MustCompile(`^panekit is opening ([a-z0-9-]+\.)([a-z0-9-]+)$`)
+
+// ourTab labels the tab of a pane apart. herdr keeps it through a restart, which
+// our records may not outlive: a reboot empties the runtime directory.
+const ourTab = "panekit task"
 
 // List returns this owner's panes. On the way it completes or clears what a killed
 // Open or Destroy left, and forgets panes that have gone. With no server there are none.
@@ -150,65 +152,6 @@ func (b *Backend) outwaitRequests(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// discard ends a locked slot's processes, closes its pane and empties it. If it
-// fails or is killed, the next to settle the slot carries on.
-func (b *Backend) discard(ctx context.Context, s slot, r record) error {
-	r.Closing = true
-	if err := s.save(r); err != nil {
-		b.log.Warn("an interrupted close of a herdr pane would not be resumed", "error", err)
-	}
-	if r.halfMade() {
-		// A launcher that has yet to start then finds nothing to run.
-		if err := launcher.Remove(s.path(r.Launch)); err != nil {
-			return err
-		}
-	}
-	program := proctree.Tree{PID: r.Program.PID, Start: r.Program.Start, Marker: r.Marker}
-	if err := b.processes.End(ctx, program, b.opts.Grace); err != nil {
-		return err
-	}
-	at, err := b.locate(ctx, r)
-	if err == nil {
-		b.awaitStatus(ctx, s, r)
-		err = b.remove(ctx, s.store, at, r.Caller)
-	}
-	if err = unlessGone(err); err == nil && r.halfMade() {
-		err = b.closePlaceholders(ctx, s)
-	}
-	if err != nil {
-		return err
-	}
-	return s.clear()
-}
-
-// awaitStatus lets the launcher collect a program that has been ended. Hung up on
-// sooner it leaves a zombie, and herdr waits for that to go.
-func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
-	if m, err := b.manage(s, r); err == nil {
-		ctx, cancel := context.WithTimeout(ctx, hangUp)
-		defer cancel()
-		m.awaitExit(ctx)
-	}
-}
-
-// remove closes a pane, and shares out its rows if it was beside a caller. A close
-// can hold up the whole server for 750 ms, so a crowd of them would make every
-// other request time out: they go one at a time.
-func (b *Backend) remove(ctx context.Context, s store, at place, callerTerminal string) error {
-	unlock, err := s.lockServer(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if err := at.closePane(ctx, at.pane.ID); err != nil || callerTerminal == "" {
-		return err
-	}
-	if err := at.balance(ctx, callerTerminal); err != nil {
-		b.log.Debug("herdr panes were not balanced", "error", err)
-	}
-	return nil
-}
-
 // closePlaceholders closes the workspaces that were made for a locked slot and never got its pane.
 func (b *Backend) closePlaceholders(ctx context.Context, s slot) error {
 	c := b.connect()
@@ -224,9 +167,36 @@ func (b *Backend) closePlaceholders(ctx context.Context, s slot) error {
 		}
 		panes, err := c.panes(ctx)
 		if i := slices.IndexFunc(panes, func(p paneInfo) bool { return p.Workspace == workspace.ID }); err == nil && i >= 0 {
-			err = c.closePane(ctx, panes[i].ID)
+			err = b.closePane(ctx, place{c, panes[i]})
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeRestored closes the shells, and the agents that herdr would resume in them,
+// that stand in for our panes of an earlier run. It is only for a server that we
+// have just started: in any other a person may be at work in them.
+func (b *Backend) closeRestored(ctx context.Context, c client) error {
+	tabs, err := call[[]tabInfo](ctx, c, "tab.list", params{}, "tab_list", "tabs")
+	if err != nil {
+		return err
+	}
+	for _, tab := range tabs {
+		if tab.Label != ourTab {
+			continue
+		}
+		at := place{client: c}
+		tree, err := c.tree(ctx, tab.ID)
+		// A split is a person's doing, and a pane with a command is another owner's, just opened.
+		if err == nil && tree.Root.Pane != "" && tree.Root.Command == nil {
+			if at.pane, err = c.pane(ctx, tree.Root.Pane); err == nil {
+				err = b.closePane(ctx, at)
+			}
+		}
+		if unlessGone(err) != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -93,6 +94,28 @@ func TestPaneIsFollowedToAnotherWorkspace(t *testing.T) {
 	if left := r.Panes(); len(left) != 1 || left[0].Terminal != person.Terminal {
 		t.Errorf("the panes left are %+v, want the person's", left)
 	}
+}
+
+func TestPaneAtTheHeadOfAWorktreeGroupGoesAlone(t *testing.T) {
+	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
+	if r.Real != "" {
+		git := exec.Command("sh", "-c", "git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m t")
+		git.Dir = r.dir
+		r.ok(git.Run())
+	}
+	pane := r.open("job", echo)
+	var worktree struct {
+		Pane fakeherdr.Pane `json:"root_pane"`
+	}
+	r.Call("worktree.create", map[string]any{"workspace_id": r.Pane(pane.Ref().Pane).Workspace, "branch": "side"}, &worktree)
+	if err := r.Try("pane.close", map[string]any{"pane_id": pane.Ref().Pane}, nil); err == nil {
+		t.Fatal("herdr closed the head of a group unasked")
+	}
+	r.ok(pane.Destroy(r.ctx))
+	r.eventually("only the worktree's pane is left", func() bool {
+		left := r.Panes()
+		return len(left) == 1 && left[0].Terminal == worktree.Pane.Terminal
+	})
 }
 
 func TestPaneClosedByAPersonIsDead(t *testing.T) {

@@ -81,6 +81,24 @@ func TestOnlyOpenStartsAServerAndOnlyOne(t *testing.T) {
 	}
 }
 
+// With an Output comment the example would run on the server of whoever runs the tests.
+func TestExampleRunsOnTheHerdrThatTheEnvironmentNames(t *testing.T) {
+	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
+	for _, entry := range r.Env() {
+		name, value, _ := strings.Cut(entry, "=")
+		t.Setenv(name, value)
+	}
+	stdout, out := os.Stdout, must(os.Create(filepath.Join(r.dir, "out")))(r)
+	os.Stdout = out
+	ExampleBackend()
+	os.Stdout = stdout
+	r.ok(out.Close())
+	if got := r.read("out"); got != "built true\n" {
+		t.Errorf("the example printed %q", got)
+	}
+	r.leftNothing()
+}
+
 func TestUnusableHerdrIsNamedBeforeAnythingStarts(t *testing.T) {
 	r := installRig(t, fakeherdr.Options{}, herdr.Options{})
 	for says, binary := range map[string]string{

@@ -1,18 +1,18 @@
 package fakeherdr
 
 // A Fault is a misbehaviour that only the fake can be asked for.
-type Fault int
+type Fault string
 
 // The values of a [Fault].
 const (
 	// Hang stops the main loop, so that only ping is answered.
-	Hang Fault = iota + 1
+	Hang Fault = "hang"
 	// Resume ends a Hang. The requests that have waited are then carried out.
-	Resume
+	Resume Fault = "resume"
 	// DropStreams ends every observer's stream without a closing record.
-	DropStreams
+	DropStreams Fault = "drop streams"
 	// SkipFrame loses the next frame on its way to each observer.
-	SkipFrame
+	SkipFrame Fault = "skip frame"
 )
 
 const faultMethod = "fake.inject"

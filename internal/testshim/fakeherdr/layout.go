@@ -36,8 +36,9 @@ func (s *server) applyLayout(p params) (object, error) {
 	if err != nil {
 		return nil, &Error{"layout_apply_failed", err.Error()}
 	}
+	made.tab.Label = p.TabLabel
 	for _, leaf := range replaced {
-		_, _ = s.closePane(leaf.Pane, p)
+		s.remove(leaf.Pane)
 	}
 	if p.Focus {
 		s.Active, w.ActiveTab = w.ID, made.tab.ID
@@ -45,12 +46,12 @@ func (s *server) applyLayout(p params) (object, error) {
 	return object{"type": "layout_apply", "layout": describeTree(made.tab)}, nil
 }
 
-func describeTab(t *tab) object {
+func layoutOf(t *tab) object {
 	return object{"workspace_id": t.Root.leaves()[0].Pane.workspace.ID, "tab_id": t.ID, "zoomed": false, "focused_pane_id": t.Focus}
 }
 
 func describeTree(t *tab) object {
-	tree := describeTab(t)
+	tree := layoutOf(t)
 	tree["root"] = t.Root.describe()
 	return tree
 }
@@ -100,7 +101,7 @@ func (s *server) describeRects(t *tab) object {
 	for i, leaf := range t.Root.leaves() {
 		panes = append(panes, object{"pane_id": leaf.Pane.ID, "focused": t.Focus == leaf.Pane.ID, "rect": rects[i]})
 	}
-	layout := describeTab(t)
+	layout := layoutOf(t)
 	layout["area"], layout["panes"], layout["splits"] = s.area(), panes, []object{}
 	return layout
 }

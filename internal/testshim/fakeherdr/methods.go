@@ -3,7 +3,6 @@ package fakeherdr
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 )
 
@@ -12,6 +11,7 @@ type params struct {
 	Pane      string `json:"pane_id"`
 	Tab       string `json:"tab_id"`
 	Workspace string `json:"workspace_id"`
+	TabLabel  string `json:"tab_label"`
 
 	Label, Cwd, Text, Source, Format, Agent, State string
 
@@ -40,6 +40,8 @@ func (s *server) methods() map[string]method {
 		"workspace.create":       s.createWorkspace,
 		"workspace.list":         s.listWorkspaces,
 		"workspace.rename":       s.renameWorkspace,
+		"worktree.create":        s.createWorktree,
+		"tab.list":               s.listTabs,
 		"layout.apply":           s.applyLayout,
 		"layout.export":          s.exportLayout,
 		"layout.set_split_ratio": s.setRatio,
@@ -67,54 +69,6 @@ func (s *server) onPane(do func(*pane, params) (object, error)) method {
 		}
 		return do(pane, p)
 	}
-}
-
-func (s *server) describeWorkspace(w *workspace) Workspace {
-	info := Workspace{
-		ID: w.ID, Number: 1 + slices.Index(s.Workspaces, w), Label: w.Label, Focused: s.Active == w.ID,
-		Tabs: len(w.Tabs), ActiveTab: w.ActiveTab, AgentStatus: "unknown",
-	}
-	for _, t := range w.Tabs {
-		info.Panes += len(t.Root.leaves())
-	}
-	return info
-}
-
-func (s *server) createWorkspace(p params) (object, error) {
-	s.counter++
-	w := &workspace{ID: "w" + idDigits(s.counter), Number: s.counter, Label: p.Label}
-	shell, err := s.addTab(w, params{Cwd: p.Cwd, Env: p.Env})
-	if err != nil {
-		return nil, &Error{"workspace_create_failed", err.Error()}
-	}
-	w.ActiveTab, s.Workspaces = shell.tab.ID, append(s.Workspaces, w)
-	if p.Focus || s.Active == "" {
-		s.Active = w.ID
-	}
-	return object{
-		"type": "workspace_created", "workspace": s.describeWorkspace(w), "root_pane": s.describePane(shell),
-		"tab": object{
-			"tab_id": shell.tab.ID, "workspace_id": w.ID, "number": 1, "label": "1",
-			"focused": s.Active == w.ID, "pane_count": 1, "agent_status": "unknown",
-		},
-	}, nil
-}
-
-func (s *server) listWorkspaces(params) (object, error) {
-	all := []Workspace{}
-	for _, w := range s.Workspaces {
-		all = append(all, s.describeWorkspace(w))
-	}
-	return object{"type": "workspace_list", "workspaces": all}, nil
-}
-
-func (s *server) renameWorkspace(p params) (object, error) {
-	w, err := s.workspace(p.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	w.Label = p.Label
-	return object{"type": "workspace_info", "workspace": s.describeWorkspace(w)}, nil
 }
 
 func (s *server) describePane(p *pane) Pane {
@@ -148,10 +102,17 @@ func (s *server) getPane(p *pane, _ params) (object, error) {
 }
 
 func (s *server) closePane(p *pane, _ params) (object, error) {
+	if p.workspace.worktree != nil && s.describeWorkspace(p.workspace).Panes == 1 {
+		return nil, &Error{"confirmation_required", "the pane heads a worktree group"}
+	}
+	s.remove(p)
+	return ok()
+}
+
+func (s *server) remove(p *pane) {
 	s.unlink(p)
 	s.closeStreams(p.terminal, "terminal "+p.terminal.id+" exited")
 	p.terminal.end()
-	return ok()
 }
 
 func readPane(pane *pane, p params) (object, error) {

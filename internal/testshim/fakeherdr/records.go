@@ -38,14 +38,15 @@ type Pane struct {
 
 // A Workspace is herdr's record of a workspace.
 type Workspace struct {
-	ID          string `json:"workspace_id"`
-	Number      int    `json:"number"`
-	Label       string `json:"label"`
-	Focused     bool   `json:"focused"`
-	Panes       int    `json:"pane_count"`
-	Tabs        int    `json:"tab_count"`
-	ActiveTab   string `json:"active_tab_id"`
-	AgentStatus string `json:"agent_status"`
+	ID          string         `json:"workspace_id"`
+	Number      int            `json:"number"`
+	Label       string         `json:"label"`
+	Focused     bool           `json:"focused"`
+	Panes       int            `json:"pane_count"`
+	Tabs        int            `json:"tab_count"`
+	ActiveTab   string         `json:"active_tab_id"`
+	AgentStatus string         `json:"agent_status"`
+	Worktree    map[string]any `json:"worktree,omitempty"`
 }
 
 // A Rect is a pane's place on herdr's screen.

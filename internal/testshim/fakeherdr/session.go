@@ -26,11 +26,13 @@ type workspace struct {
 	Number               int
 	Tabs                 []*tab
 	TabsMade, PanesMade  int
+	// worktree is set if the workspace heads a group.
+	worktree object
 }
 
 type tab struct {
-	ID, Focus string
-	Root      *node
+	ID, Label, Focus string
+	Root             *node
 }
 
 // A node is a pane, or a split.

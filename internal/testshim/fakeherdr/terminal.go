@@ -107,7 +107,7 @@ func (s *server) spawn(p *pane, extra map[string]string) (err error) {
 		s.main.Lock()
 		defer s.main.Unlock()
 		if slices.Contains(s.panes(), p) {
-			_, _ = s.closePane(p, params{})
+			s.remove(p)
 		}
 	}()
 	return nil
