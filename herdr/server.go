@@ -113,6 +113,7 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 			return c, err
 		}
 		if !running {
+			_ = os.Remove(s.startedPath()) // Or Close does.
 			said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 500))
 			return c, fmt.Errorf("it exited, saying %q", said)
 		}
