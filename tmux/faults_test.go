@@ -116,7 +116,7 @@ func TestFormatThatTmuxGivesUpOnChangesNoAnswer(t *testing.T) {
 	t.Parallel()
 	tm := tmuxtest.Fake(t)
 	b, server := private(t, tm, tmux.Options{})
-	pane, input := recording(t, b, "job")
+	pane, _ := recording(t, b, "job")
 	ended := open(t, b, "ended", sh("exit 3"))
 	must(ended.Wait(bound(t)))(t)
 	// Each loop goes past the number of formats that its calls expand.
@@ -139,11 +139,15 @@ func TestFormatThatTmuxGivesUpOnChangesNoAnswer(t *testing.T) {
 		check(t, errors.Join(again.Detach(), over.Detach()))
 	}
 
+	input := newRecorder(t)
+	id := server.Pane(t, input.argv()...)
+	awaitText(t, server, id, "ready")
+	adopted := must(b.Adopt(bound(t), id))(t)
 	overdue(0)
-	check(t, pane.Keys(bound(t), "a"))
-	server.Run(t, "select-pane", "-d", "-t", pane.Ref().Pane)
+	check(t, adopted.Keys(bound(t), "a"))
+	server.Run(t, "select-pane", "-d", "-t", id)
 	overdue(0)
-	is(t, pane.Keys(bound(t), "b"), backend.ErrNotSent)
-	server.Run(t, "select-pane", "-e", "-t", pane.Ref().Pane)
-	equal(t, "the input", input.received(t, pane), "a")
+	is(t, adopted.Keys(bound(t), "b"), backend.ErrNotSent)
+	server.Run(t, "select-pane", "-e", "-t", id)
+	equal(t, "the input", input.received(t, adopted), "a")
 }

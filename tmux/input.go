@@ -45,11 +45,12 @@ type delivery struct {
 // a paste's brackets. The guard names a command that does not exist, so that it
 // fails the line, as it also does if tmux gives up on the condition.
 func (d *delivery) begin(p *pane) *control.Script {
-	pane, condition := p.f.ref.Pane, barred
-	if p.f.launch != nil {
-		condition = "pane_input_off" // Open ruled out the rest.
+	pane, guard := p.f.ref.Pane, []string{"#{?" + barred + ",0,1}", "", refusal}
+	if p.f.launch != nil && !p.server.version.givesUpOnFormats() {
+		// Open ruled out the rest, and this costs tmux less.
+		guard = []string{"#{pane_input_off}", refusal}
 	}
-	d.script.Add("if-shell", "-F", "-t", pane, "#{?"+condition+",0,1}", "", refusal).Add("copy-mode", "-q", "-t", pane)
+	d.script.Add(append([]string{"if-shell", "-F", "-t", pane}, guard...)...).Add("copy-mode", "-q", "-t", pane)
 	d.types = d.script.Len()
 	return d.script
 }

@@ -31,6 +31,9 @@ func (v version) rank() []int {
 // rewritesPastes says that paste-buffer spells out control bytes unless it is given -S.
 func (v version) rewritesPastes() bool { return v.atLeast("3.7") }
 
+// givesUpOnFormats says that one may take too long and expand to nothing.
+func (v version) givesUpOnFormats() bool { return v.atLeast("3.7") }
+
 // printsPlainly says that display-message has -l.
 func (v version) printsPlainly() bool { return v.atLeast("3.4") }
 
