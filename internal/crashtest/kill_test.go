@@ -108,8 +108,9 @@ func killAndRunAgain(t *testing.T, on host, first blow, random *rand.Rand, sum *
 		// Short delays are likelier, as the narrow windows lie right after the moments.
 		r.DieAt, r.DieAfter = b.at, time.Duration(math.Pow(random.Float64(), 3)*float64(b.reach))
 		if _, killed := r.start().Wait(); killed {
-			states = append(states, r.state())
-			t.Logf("killed %v after %s: %s", r.DieAfter, r.DieAt, r.state())
+			state := r.state()
+			states = append(states, state)
+			t.Logf("killed %v after %s: %s", r.DieAfter, r.DieAt, state)
 		}
 	}
 	r.DieAt = ""

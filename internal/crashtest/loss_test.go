@@ -28,10 +28,8 @@ func onEachServer(t *testing.T, test func(*testing.T, host)) {
 	t.Run("tmux", func(t *testing.T) {
 		t.Parallel()
 		tmuxtest.EachReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
-			server := tm.Server(t)
-			server.Pane(t, "cat")
-			pid := server.PID(t)
-			test(t, host{backend: "tmux", socket: server.Socket, binary: tm.Binary, signal: func(sig syscall.Signal) { ok(t, syscall.Kill(pid, sig)) }})
+			on, _ := tmuxHost(t, tm)
+			test(t, on)
 		})
 	})
 }
@@ -176,11 +174,10 @@ func TestSubprocessOwnerKilledBeforeEnterIsReplaced(t *testing.T) {
 func TestServerThatOutlivedItsStarterPassesOnNothingStale(t *testing.T) {
 	t.Parallel()
 	tmuxtest.EachReal(t, func(t *testing.T, tm tmuxtest.Tmux) {
-		server := tm.Server(t)
-		server.Pane(t, "cat")
+		on, server := tmuxHost(t, tm)
 		server.Run(t, "set-environment", "-g", "CLAUDECODE", "1")
 		server.Run(t, "set-environment", "-g", "COLOUR", "old")
-		r := newTrial(t, host{backend: "tmux", socket: server.Socket, binary: tm.Binary})
+		r := newTrial(t, on)
 		r.Env = append(r.Env, "COLOUR=new")
 		r.Agent.Default = []backendtest.Step{{Report: backendtest.Whole, Body: "${COLOUR}${CLAUDECODE}"}}
 		if res, _ := r.start().Wait(); res.Report == nil || string(res.Report.Body) != "new\n" {

@@ -1,117 +1,97 @@
-// Package crashtest runs a task in a supervisor process that a test can kill,
-// and tests with it what survives on real backends.
-//
-//	func TestMain(m *testing.M) { backendtest.Main(); crashtest.Main(connect); m.Run() }
-//
-//	s := crashtest.Start(t, crashtest.Config{ID: "job", Dir: dir, StateDir: state, DieAt: crashtest.Enter})
-//	res, killed := s.Wait()
 package crashtest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
+	"os/exec"
 	"syscall"
+	"testing"
 	"time"
 
-	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
 )
 
-// configFlag, as the test binary's only argument, makes it a supervisor that reads its Config from stdin.
-const configFlag = "-crashtest.supervisor"
+// patience bounds a supervisor's life, with room for a badly loaded machine.
+const patience = 2 * time.Minute
 
-// Prompt is the prompt of every supervisor's task.
-const Prompt = "Describe this directory.\nName each file."
-
-// A Config says what a supervisor does.
-type Config struct {
-	// Address is given to Main's connect.
-	Address           backend.Address
-	StateDir, ID, Dir string
-	Agent             backendtest.Agent
-	Headless          bool
-	// Env is added to the supervisor's environment, which its agent inherits.
-	Env []string
-
-	// DieAt, if set, makes it kill itself with SIGKILL, DieAfter after that moment.
-	DieAt    Moment
-	DieAfter time.Duration
-	// FullAt, if set, makes its every write to a file fail from that moment, as on a full disk.
-	FullAt Moment
-	// Unprivileged makes it give up being root, if it is.
-	Unprivileged bool
+// A Supervisor is a process that runs one task. It ends with the test at the latest.
+type Supervisor struct {
+	t      testing.TB
+	ctx    context.Context
+	cmd    *exec.Cmd
+	events *json.Decoder
+	stderr bytes.Buffer
 }
 
-// Task returns the task that the supervisor runs.
-func (c Config) Task() worker.Task {
-	return worker.Task{ID: c.ID, Dir: c.Dir, Prompt: Prompt, Agent: c.Agent.Profile(), Headless: c.Headless}
+// Start starts a supervisor. TestMain must call [Main].
+func Start(t testing.TB, c Config) *Supervisor {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	s := &Supervisor{t: t, ctx: ctx}
+	self, err := os.Executable()
+	s.must(err)
+	config, err := json.Marshal(c)
+	s.must(err)
+	s.cmd = exec.CommandContext(ctx, self, configFlag)
+	s.cmd.Env, s.cmd.Stdin, s.cmd.Stderr, s.cmd.WaitDelay = append(os.Environ(), c.Env...), bytes.NewReader(config), &s.stderr, time.Second
+	out, err := s.cmd.StdoutPipe()
+	s.must(err)
+	s.events = json.NewDecoder(out)
+	s.must(s.cmd.Start())
+	t.Cleanup(func() {
+		cancel()
+		_ = s.cmd.Wait()
+	})
+	return s
 }
 
-// Main lets the test binary serve as a supervisor, on the backend that connect
-// gives. Call it in TestMain. In a supervisor it does not return.
-func Main(connect func(backend.Address) (backend.Backend, error)) {
-	if len(os.Args) != 2 || os.Args[1] != configFlag {
-		return
+func (s *Supervisor) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
 	}
-	// os.Exit(0) lingers for a second in a binary built with -race.
-	if err := supervise(connect); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(1)
-	}
-	syscall.Exit(0)
 }
 
-// supervise prints the run's events, one a line.
-func supervise(connect func(backend.Address) (backend.Backend, error)) error {
-	var c Config
-	if err := json.NewDecoder(os.Stdin).Decode(&c); err != nil {
-		return err
-	}
-	if c.Unprivileged && os.Geteuid() == 0 {
-		const nobody = 65534
-		if err := syscall.Setuid(nobody); err != nil {
-			return err
+func (s *Supervisor) next(kind worker.EventType) (worker.Event, bool) {
+	for {
+		var e worker.Event
+		if err := s.events.Decode(&e); err != nil || e.Type == kind || e.Type == worker.EventResult {
+			return e, err == nil && e.Type == kind
 		}
 	}
-	b, err := connect(c.Address)
-	if err != nil {
-		return err
-	}
-	defer b.Close()
-	w, err := worker.New(tripwire{b, c.reach}, worker.Options{StateDir: c.StateDir})
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	out := json.NewEncoder(os.Stdout)
-	c.reach(Begin)
-	run, err := w.Start(context.Background(), c.Task())
-	if err != nil {
-		return out.Encode(worker.Event{Type: worker.EventResult, Result: new(worker.Failure(err))})
-	}
-	for e := range run.Events(context.Background()) {
-		c.reach(map[worker.EventType]Moment{worker.EventSent: Work, worker.EventSealed: Sealed}[e.Type])
-		if err := out.Encode(e); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-func (c Config) reach(m Moment) {
-	die := func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL) }
-	switch {
-	case m == "":
-	case m == c.FullAt:
-		// Unlike permissions, this limit binds root too.
-		_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{})
-	case m == c.DieAt && c.DieAfter == 0:
-		die()
-		select {}
-	case m == c.DieAt:
-		time.AfterFunc(c.DieAfter, die)
+// Await returns the next event of a kind, and fails the test if the run ends first.
+func (s *Supervisor) Await(kind worker.EventType) worker.Event {
+	s.t.Helper()
+	e, ok := s.next(kind)
+	if !ok {
+		_ = s.cmd.Wait()
+		s.t.Fatalf("the supervisor ended with no %s event: %+v\n%s", kind, e.Result, &s.stderr)
 	}
+	return e
+}
+
+// Kill kills the supervisor with SIGKILL, and waits for it.
+func (s *Supervisor) Kill() {
+	s.t.Helper()
+	s.must(s.cmd.Process.Kill())
+	s.Wait()
+}
+
+// Wait returns the run's result, if there was one, and whether SIGKILL ended the supervisor.
+func (s *Supervisor) Wait() (res worker.Result, killed bool) {
+	s.t.Helper()
+	if e, ok := s.next(worker.EventResult); ok {
+		res = *e.Result
+	}
+	_ = s.cmd.Wait()
+	status := s.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	killed = status.Signaled() && status.Signal() == syscall.SIGKILL
+	if s.ctx.Err() != nil || !killed && status.ExitStatus() != 0 || s.stderr.Len() > 0 {
+		s.t.Fatalf("the supervisor ended with %v (%v)\n%s", s.cmd.ProcessState, s.ctx.Err(), &s.stderr)
+	}
+	return res, killed
 }

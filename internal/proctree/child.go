@@ -1,15 +1,12 @@
 package proctree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
@@ -27,7 +24,7 @@ type Child struct {
 
 // Spawn starts cmd with files as its descriptors, from 0 up; nil is a closed one.
 // If terminal is set, files[0] becomes its controlling terminal.
-// The caller must call [Child.Reap] once.
+// It has the brand of cmd's marker from the start. The caller must call [Child.Reap] once.
 func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error) {
 	cmd, err := cmd.Branded()
 	if err != nil {
@@ -49,25 +46,6 @@ func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error)
 		return nil, err
 	}
 	return &Child{Process: process, marker: cmd.Marker, handle: handle}, nil
-}
-
-// NonBlocking returns a copy of file on which deadlines and Close take effect,
-// and which stays that way when it is passed to a child or its Fd is called.
-func NonBlocking(file *os.File) (*os.File, error) {
-	conn, err := file.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	var dup int
-	closed := conn.Control(func(fd uintptr) {
-		if err = unix.SetNonblock(int(fd), true); err == nil {
-			dup, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
-		}
-	})
-	if err = cmp.Or(closed, err); err != nil {
-		return nil, fmt.Errorf("copy the descriptor of %s: %w", file.Name(), err)
-	}
-	return os.NewFile(uintptr(dup), file.Name()), nil
 }
 
 // explain tells a program that can never start from a machine that is short of something.
