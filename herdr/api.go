@@ -45,11 +45,6 @@ type workspaceInfo struct {
 	} `json:"worktree"`
 }
 
-type tabInfo struct {
-	ID    string `json:"tab_id"`
-	Label string `json:"label"`
-}
-
 type processInfo struct {
 	// Leader is the process that herdr started, whether or not it is a shell.
 	Leader     int `json:"shell_pid"`

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -62,7 +61,6 @@ type Backend struct {
 	processes proctree.Scanner
 	survey    singleflight.Group
 	sweeping  sync.Once
-	used      atomic.Pointer[store] // nil before the first call
 
 	life  context.Context
 	end   context.CancelFunc
@@ -78,7 +76,7 @@ var _ interface {
 	backend.Reaper
 } = (*Backend)(nil)
 
-// New checks opts and touches nothing. Only Open starts a server.
+// New checks opts and touches nothing. Only Open starts a server, and nothing stops one.
 func New(opts Options) (*Backend, error) {
 	if min(opts.Timeout, opts.LostAfter, opts.Recheck, opts.Grace, opts.Linger) < 0 || opts.RingSize < 0 {
 		return nil, fmt.Errorf("%w: a duration or size in herdr.Options is negative", backend.ErrInvalid)
@@ -128,8 +126,7 @@ func (b *Backend) Reap(ctx context.Context, marker string) error {
 	return b.processes.Reap(ctx, marker, b.opts.Grace)
 }
 
-// Close releases every handle, and the panes live on. It stops the server only if
-// an Open, by any owner, started it and no pane is left in it.
+// Close releases every handle. The panes and the server live on.
 func (b *Backend) Close() error {
 	b.mu.Lock()
 	for p := range b.handles {
@@ -138,11 +135,6 @@ func (b *Backend) Close() error {
 	b.end()
 	b.mu.Unlock()
 	b.tasks.Wait()
-	if s := b.used.Swap(nil); s != nil {
-		if err := b.retire(*s); err != nil {
-			b.log.Warn("the herdr server may be left running", "error", err)
-		}
-	}
 	return nil
 }
 
@@ -157,20 +149,8 @@ func (b *Backend) enter() error {
 	return nil
 }
 
-// do runs a caller's call, during which no owner stops the server.
+// do runs a call that Close interrupts.
 func (b *Backend) do(ctx context.Context, task func(context.Context) error) error {
-	return b.untilClosed(ctx, func(ctx context.Context) error {
-		release, err := b.shareGate(ctx)
-		if err != nil {
-			return err
-		}
-		defer release()
-		return task(ctx)
-	})
-}
-
-// untilClosed runs a task that Close interrupts and waits for.
-func (b *Backend) untilClosed(ctx context.Context, task func(context.Context) error) error {
 	if err := b.enter(); err != nil {
 		return err
 	}

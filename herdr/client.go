@@ -102,7 +102,7 @@ func (c client) failed(method string, err error) error {
 func decode(line []byte, resultType string) (map[string]json.RawMessage, error) {
 	var reply struct {
 		Result map[string]json.RawMessage `json:"result"`
-		Error  *refusal                   `json:"error"`
+		Error  *Error                     `json:"error"`
 	}
 	if err := json.Unmarshal(line, &reply); err != nil {
 		return nil, badReply("%v", err)

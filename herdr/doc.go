@@ -7,7 +7,6 @@
 // Each pane gets a labelled workspace, or a split beside the caller, and outlives
 // this process. The backend speaks to herdr's JSON socket. It runs the herdr
 // program only to start a server, and once for each handle to watch the screen.
-// A server that it started ends with the first Close that finds it empty.
 //
 // herdr is the terminal and shows clients only a picture of it. So:
 //   - Output gives repaints, not the program's bytes.

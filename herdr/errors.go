@@ -8,37 +8,51 @@ import (
 	"github.com/panekit/panekit/backend"
 )
 
+// ErrBadReply means that what came from the socket was garbled, oversized or not
+// what was asked for. Errors that match it also match [backend.ErrLost].
+var ErrBadReply = errors.New("bad reply")
+
 var (
 	errNoServer  = errors.New("no server is listening")
 	errRestarted = errors.New("the server was replaced")
-	errBadReply  = errors.New("bad reply")
 )
 
-// The codes that [hadNoEffect] cannot judge by their sentinel.
+// A Code is herdr's name for a failure. It has more than those listed here.
+type Code string
+
+// The codes that this package acts on.
 const (
-	serverUnavailable = "server_unavailable"
-	sendFailed        = "pane_send_failed"
+	PaneNotFound      Code = "pane_not_found"
+	TabNotFound       Code = "tab_not_found"
+	WorkspaceNotFound Code = "workspace_not_found"
+	LayoutNotFound    Code = "layout_not_found"
+	ServerUnavailable Code = "server_unavailable"
+	InvalidRequest    Code = "invalid_request"
+	UnknownMethod     Code = "unknown_method"
+	SendFailed        Code = "pane_send_failed"
 )
 
-// A refusal is herdr's error reply. Only its code decides which sentinel it matches.
-type refusal struct {
-	Code    string `json:"code"`
+// An Error is herdr's refusal of a request. By its Code alone it matches
+// [backend.ErrGone], [backend.ErrLost], [backend.ErrInvalid] or [errors.ErrUnsupported].
+type Error struct {
+	Code    Code   `json:"code"`
 	Message string `json:"message"`
 }
 
 // Error quotes the start of the message: herdr's can list every method that it has.
-func (e *refusal) Error() string { return fmt.Sprintf("%.40q: %.200q", e.Code, e.Message) }
+func (e *Error) Error() string { return fmt.Sprintf("%.40q: %.200q", e.Code, e.Message) }
 
-func (e *refusal) Unwrap() error {
+// Unwrap returns the sentinel that the code stands for, or nil.
+func (e *Error) Unwrap() error {
 	switch e.Code {
-	case "pane_not_found", "tab_not_found", "workspace_not_found", "layout_not_found":
+	case PaneNotFound, TabNotFound, WorkspaceNotFound, LayoutNotFound:
 		return backend.ErrGone
-	case serverUnavailable:
+	case ServerUnavailable:
 		return backend.ErrLost
-	case "invalid_request", "unknown_method":
+	case InvalidRequest, UnknownMethod:
 		return errors.ErrUnsupported
 	}
-	if strings.HasPrefix(e.Code, "invalid_") {
+	if strings.HasPrefix(string(e.Code), "invalid_") {
 		return backend.ErrInvalid
 	}
 	return nil
@@ -51,8 +65,8 @@ func (u unsent) Unwrap() error { return u.error }
 
 // hadNoEffect reports whether the request that failed with err certainly did nothing.
 func hadNoEffect(err error) bool {
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		return refused.Code == sendFailed || (refused.Unwrap() != nil && refused.Code != serverUnavailable)
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Code == SendFailed || (refusal.Unwrap() != nil && refusal.Code != ServerUnavailable)
 	}
 	_, ok := errors.AsType[unsent](err)
 	return ok
@@ -61,7 +75,7 @@ func hadNoEffect(err error) bool {
 func lost(cause error) error { return fmt.Errorf("%w: %w", backend.ErrLost, cause) }
 
 func badReply(format string, args ...any) error {
-	return lost(fmt.Errorf("%w: %s", errBadReply, fmt.Sprintf(format, args...)))
+	return lost(fmt.Errorf("%w: %s", ErrBadReply, fmt.Sprintf(format, args...)))
 }
 
 func unlessGone(err error) error {

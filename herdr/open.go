@@ -131,7 +131,7 @@ func (c client) startApart(ctx context.Context, label, dir string, root params) 
 	if err := cmp.Or(err, c.checkIDs("workspace.create", shell)); err != nil {
 		return "", err
 	}
-	return c.apply(ctx, params{"tab_id": shell.Tab, "tab_label": ourTab, "root": root, "focus": false})
+	return c.apply(ctx, params{"tab_id": shell.Tab, "root": root, "focus": false})
 }
 
 // apply starts an argv in a new tab.

@@ -23,10 +23,6 @@ func (s slot) placeholder() string { return "panekit is opening " + s.key }
 
 var placeholderKey = regexp.MustCompile(`^panekit is opening ([a-z0-9-]+\.)([a-z0-9-]+)$`)
 
-// ourTab labels the tab of a pane apart. herdr keeps it through a restart, which
-// our records may not outlive: a reboot empties the runtime directory.
-const ourTab = "panekit task"
-
 // List returns this owner's panes. On the way it completes or clears what a killed
 // Open or Destroy left, and forgets panes that have gone. With no server there are none.
 func (b *Backend) List(ctx context.Context) (refs []backend.Ref, err error) {
@@ -170,33 +166,6 @@ func (b *Backend) closePlaceholders(ctx context.Context, s slot) error {
 			err = b.closePane(ctx, place{c, panes[i]})
 		}
 		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// closeRestored closes the shells, and the agents that herdr would resume in them,
-// that stand in for our panes of an earlier run. It is only for a server that we
-// have just started: in any other a person may be at work in them.
-func (b *Backend) closeRestored(ctx context.Context, c client) error {
-	tabs, err := call[[]tabInfo](ctx, c, "tab.list", params{}, "tab_list", "tabs")
-	if err != nil {
-		return err
-	}
-	for _, tab := range tabs {
-		if tab.Label != ourTab {
-			continue
-		}
-		at := place{client: c}
-		tree, err := c.tree(ctx, tab.ID)
-		// A split is a person's doing, and a pane with a command is another owner's, just opened.
-		if err == nil && tree.Root.Pane != "" && tree.Root.Command == nil {
-			if at.pane, err = c.pane(ctx, tree.Root.Pane); err == nil {
-				err = b.closePane(ctx, at)
-			}
-		}
-		if unlessGone(err) != nil {
 			return err
 		}
 	}

@@ -17,13 +17,12 @@ import (
 	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
-	"github.com/panekit/panekit/internal/statefile"
 )
 
 // oldest is the first version that is supported.
 const oldest = "0.8.2"
 
-// startRetry is how often a server that is starting or stopping is tried.
+// startRetry is how often a starting server's socket is tried.
 const startRetry = 5 * time.Millisecond
 
 func checkVersion(what, version string) error {
@@ -82,9 +81,6 @@ func (b *Backend) server(ctx context.Context, s store, binary string) (client, e
 	if c, err = b.startServer(ctx, s, binary); err != nil {
 		return c, fmt.Errorf("%w: start %s server: %w", backend.ErrUnavailable, binary, err)
 	}
-	if err := b.closeRestored(ctx, c); err != nil {
-		b.log.Warn("shells that herdr restored in place of our panes are left open", "error", err)
-	}
 	return c, nil
 }
 
@@ -103,9 +99,6 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 		return c, err
 	}
 	server, _ := proctree.Identify(pid) // If it has gone already, it is not Running.
-	if err := statefile.WriteJSON(s.startedPath(), recordVersion, server, statefile.Atomic); err != nil {
-		b.log.Warn("the herdr server will be left running", "error", err)
-	}
 	for deadline := time.Now().Add(b.opts.LostAfter); time.Now().Before(deadline); {
 		running, _ := server.Running()
 		c = b.connect()
@@ -113,7 +106,6 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 			return c, err
 		}
 		if !running {
-			_ = os.Remove(s.startedPath()) // Or Close does.
 			said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 500))
 			return c, fmt.Errorf("it exited, saying %q", said)
 		}

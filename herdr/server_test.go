@@ -144,7 +144,7 @@ func TestBadReplyIsATypedError(t *testing.T) {
 	for name, c := range map[string]struct {
 		reply string
 		want  error
-		code  string
+		code  herdr.Code
 	}{
 		"nothing":        {reply: "", want: backend.ErrLost},
 		"cut short":      {reply: `{"result":{"type":"pane_list","panes":[]}}`, want: backend.ErrLost},
@@ -153,9 +153,9 @@ func TestBadReplyIsATypedError(t *testing.T) {
 		"no list":        {reply: `{"result":{"type":"pane_list"}}` + "\n", want: herdr.ErrBadReply},
 		"no ids":         {reply: `{"result":{"type":"pane_list","panes":[{}]}}` + "\n", want: herdr.ErrBadReply},
 		"oversized":      {reply: strings.Repeat(" ", 33<<20), want: herdr.ErrBadReply},
-		"shutting down":  {refusal("server_unavailable"), backend.ErrLost, "server_unavailable"},
-		"no method":      {refusal("invalid_request"), errors.ErrUnsupported, "invalid_request"},
-		"no method, 0.9": {refusal("unknown_method"), errors.ErrUnsupported, "unknown_method"},
+		"shutting down":  {refusal("server_unavailable"), backend.ErrLost, herdr.ServerUnavailable},
+		"no method":      {refusal("invalid_request"), errors.ErrUnsupported, herdr.InvalidRequest},
+		"no method, 0.9": {refusal("unknown_method"), errors.ErrUnsupported, herdr.UnknownMethod},
 		"a new code":     {reply: refusal("plugin_not_found"), code: "plugin_not_found"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -165,7 +165,7 @@ func TestBadReplyIsATypedError(t *testing.T) {
 			if err == nil || (c.want != nil && !errors.Is(err, c.want)) || errors.Is(err, backend.ErrGone) || strings.Contains(err.Error(), "\x1b") {
 				t.Errorf("List: %q, want %v, and no proof that a pane is gone", err, c.want)
 			}
-			if !strings.Contains(fmt.Sprint(err), c.code) {
+			if got, ok := errors.AsType[*herdr.Error](err); ok != (c.code != "") || (ok && got.Code != c.code) {
 				t.Errorf("List: %v, want the code %q", err, c.code)
 			}
 		})

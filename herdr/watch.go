@@ -147,7 +147,7 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 // getTogether is a getter that joins any other's listing of all panes.
 func (b *Backend) getTogether(ctx context.Context, at place) (paneInfo, error) {
 	listing := b.survey.DoChan(fmt.Sprint(at.run), func() (panes any, err error) {
-		err = b.untilClosed(b.life, func(ctx context.Context) error {
+		err = b.do(b.life, func(ctx context.Context) error {
 			panes, err = at.panes(ctx)
 			return err
 		})

@@ -12,11 +12,11 @@ func FuzzReplyIsAResultOfItsTypeOrATypedError(f *testing.F) {
 	f.Add([]byte(`{"result":null,"error":null}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		result, err := decode(line, "ok")
-		_, refused := errors.AsType[*refusal](err)
+		_, refused := errors.AsType[*Error](err)
 		switch {
 		case err == nil && string(result["type"]) != `"ok"`:
 			t.Errorf("took %v for ok", result)
-		case err != nil && refused == errors.Is(err, errBadReply):
+		case err != nil && refused == errors.Is(err, ErrBadReply):
 			t.Errorf("the error %q is not one of a refusal and a bad reply", err)
 		case err != nil && bytes.ContainsAny([]byte(err.Error()), "\x1b\a\r\n"):
 			t.Errorf("the error %q can drive a terminal", err)

@@ -36,7 +36,6 @@ func (s *server) applyLayout(p params) (object, error) {
 	if err != nil {
 		return nil, &Error{"layout_apply_failed", err.Error()}
 	}
-	made.tab.Label = p.TabLabel
 	for _, leaf := range replaced {
 		s.remove(leaf.Pane)
 	}

@@ -11,7 +11,6 @@ type params struct {
 	Pane      string `json:"pane_id"`
 	Tab       string `json:"tab_id"`
 	Workspace string `json:"workspace_id"`
-	TabLabel  string `json:"tab_label"`
 
 	Label, Cwd, Text, Source, Format, Agent, State string
 
@@ -41,7 +40,6 @@ func (s *server) methods() map[string]method {
 		"workspace.list":         s.listWorkspaces,
 		"workspace.rename":       s.renameWorkspace,
 		"worktree.create":        s.createWorktree,
-		"tab.list":               s.listTabs,
 		"layout.apply":           s.applyLayout,
 		"layout.export":          s.exportLayout,
 		"layout.set_split_ratio": s.setRatio,

@@ -31,8 +31,8 @@ type workspace struct {
 }
 
 type tab struct {
-	ID, Label, Focus string
-	Root             *node
+	ID, Focus string
+	Root      *node
 }
 
 // A node is a pane, or a split.

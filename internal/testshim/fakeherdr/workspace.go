@@ -1,7 +1,6 @@
 package fakeherdr
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 )
@@ -68,17 +67,7 @@ func (s *server) renameWorkspace(p params) (object, error) {
 func (s *server) describeTab(w *workspace, t *tab) object {
 	number := 1 + slices.Index(w.Tabs, t)
 	return object{
-		"tab_id": t.ID, "workspace_id": w.ID, "number": number, "label": cmp.Or(t.Label, strconv.Itoa(number)),
+		"tab_id": t.ID, "workspace_id": w.ID, "number": number, "label": strconv.Itoa(number),
 		"focused": s.Active == w.ID && w.ActiveTab == t.ID, "pane_count": len(t.Root.leaves()), "agent_status": "unknown",
 	}
-}
-
-func (s *server) listTabs(params) (object, error) {
-	all := []object{}
-	for _, w := range s.Workspaces {
-		for _, t := range w.Tabs {
-			all = append(all, s.describeTab(w, t))
-		}
-	}
-	return object{"type": "tab_list", "tabs": all}, nil
 }
