@@ -46,17 +46,20 @@ type occupant struct {
 	guarded bool
 }
 
-// inFront returns the leader of the foreground group. One that has exited gives a zero sighting.
+// inFront returns the leader of the foreground group, or its oldest member once the
+// head of a pipeline has exited. A group with none gives a zero sighting.
 func (o *occupant) inFront() (pid int, front proctree.Sighting, err error) {
 	first, err := proctree.Sight(o.first)
 	if err != nil || first.Foreground <= 0 || first.Foreground == o.first {
 		return o.first, first, err
 	}
-	front, err = proctree.Sight(first.Foreground)
+	if pid, err = proctree.Eldest(first.Foreground); err == nil {
+		front, err = proctree.Sight(pid)
+	}
 	if errors.Is(err, os.ErrProcessDone) {
 		return o.first, proctree.Sighting{HasChildren: true}, nil
 	}
-	return first.Foreground, front, err
+	return pid, front, err
 }
 
 func (o *occupant) look() error {

@@ -76,6 +76,23 @@ func TestShellGetsNothingMeantForTheProgramThatQuit(t *testing.T) {
 	})
 }
 
+func TestPipelineWhoseHeadHasExitedIsAdopted(t *testing.T) {
+	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
+		b, server := shared(t, tm)
+		id := personsShell(t, server)
+		server.Run(t, "send-keys", "-t", id, `sh -c 'echo $$' | sh -c 'read head; while kill -0 $head 2>&-; do sleep 0.01; done; echo rea""dy; exec cat /dev/tty'`, "Enter")
+		awaitText(t, server, id, "ready")
+		pane := must(b.Adopt(bound(t), id))(t)
+		equal(t, "liveness", pane.Liveness(bound(t)).State, backend.Alive)
+		check(t, pane.Paste(bound(t), "hello\n"))
+		shows(t, pane, "hello\nhello")
+
+		check(t, pane.Keys(bound(t), "C-d"))
+		equal(t, "the exit", must(pane.Wait(bound(t)))(t), backend.ExitUnknown)
+		runsNothing(t, server, pane, backend.ErrExited)
+	})
+}
+
 func TestShellGetsNothingWhileTheProgramIsSuspended(t *testing.T) {
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, server := shared(t, tm)

@@ -1,6 +1,8 @@
 package proctree
 
 import (
+	"cmp"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -20,6 +22,20 @@ type Sighting struct {
 
 // Sight looks at pid. If there is no such process, the error matches [os.ErrProcessDone].
 func Sight(pid int) (Sighting, error) { return sight(pid) }
+
+// Eldest returns the leader of a group or, if that has exited, the member that started
+// first. If there is none, the error matches [os.ErrProcessDone].
+func Eldest(group int) (int, error) {
+	if leader, err := inspect(group); err == nil && !leader.exited {
+		return group, nil
+	}
+	entries, err := list(0)
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.group != group || e.exited })
+	if len(entries) == 0 {
+		return 0, cmp.Or(err, os.ErrProcessDone)
+	}
+	return slices.MinFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.PID-b.PID) }).PID, nil
+}
 
 // Prompts reports whether the process is an interactive shell. Its subshells
 // have the same name and arguments, but do not ignore Ctrl-Z.
