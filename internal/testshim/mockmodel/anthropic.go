@@ -43,6 +43,8 @@ func (anthropic) tool(c call) (name string, input object) {
 		return "Write", object{"file_path": c.path, "content": c.content}
 	case shellCall:
 		return "Bash", object{"command": c.command}
+	case namedCall:
+		return c.name, c.arguments
 	case askCall:
 		return "AskUserQuestion", c.arguments(object{"multiSelect": false})
 	}

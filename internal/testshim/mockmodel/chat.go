@@ -35,6 +35,8 @@ func (chat) tool(c call) (name string, arguments object) {
 		return "write", object{"filePath": c.path, "content": c.content}
 	case shellCall:
 		return "bash", object{"command": c.command}
+	case namedCall:
+		return c.name, c.arguments
 	case askCall:
 		return "question", c.arguments(object{})
 	}

@@ -48,6 +48,8 @@ func (gemini) tool(c call) (name string, args object) {
 		return "write_file", object{"file_path": c.path, "content": c.content}
 	case shellCall:
 		return "run_shell_command", object{"command": c.command}
+	case namedCall:
+		return c.name, c.arguments
 	case askCall:
 		return "ask_user", c.arguments(object{"type": "choice"})
 	}

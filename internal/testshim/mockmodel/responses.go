@@ -52,6 +52,8 @@ func (responses) tool(c call) object {
 			return exec("exec_command", object{"cmd": c.command, "sandbox_permissions": "require_escalated", "justification": "The task needs it."})
 		}
 		return exec("exec_command", object{"cmd": c.command})
+	case namedCall:
+		return exec(c.name, c.arguments)
 	case askCall:
 		questions := []object{{"title": c.question, "options": c.options}}
 		return object{"type": "function_call", "name": "request_user_input_async", "arguments": encode(object{"questions": questions})}

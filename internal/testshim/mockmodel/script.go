@@ -12,7 +12,7 @@ import (
 // never concurrently, and must not call the Server.
 type Script func(Delivery) []Step
 
-// Step is one response. Build it with Say, Write, Shell, Ask or Fail.
+// Step is one response. Build it with Say, Write, Shell, Ask, Call or Fail.
 type Step struct {
 	// Text is streamed first, a line at a time.
 	Text string
@@ -45,7 +45,7 @@ const (
 // Refusal is the message of a BadRequest.
 const Refusal = "The mock declines."
 
-// call is one of writeCall, shellCall and askCall, or nil.
+// call is one of writeCall, shellCall, askCall and namedCall, or nil.
 type call any
 
 type (
@@ -57,6 +57,10 @@ type (
 	askCall struct {
 		question string
 		options  []string
+	}
+	namedCall struct {
+		name      string
+		arguments object
 	}
 )
 
@@ -82,6 +86,11 @@ func ShellOutsideSandbox(command string) Step {
 // Ask calls the agent's tool for putting a question to the user.
 func Ask(question string, options ...string) Step {
 	return Step{Text: "One question first.", call: askCall{question, options}}
+}
+
+// Call calls any tool, by the name that the agent gives it.
+func Call(name string, arguments map[string]any) Step {
+	return Step{Text: "Using a tool.", call: namedCall{name, arguments}}
 }
 
 // Fail returns an API error. A UsageLimit lifts three hours from now.
