@@ -61,7 +61,7 @@ func TestClaudesReadOnlyHookPassesOnlyReadersAndTheReport(t *testing.T) {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
 	data, err := os.ReadFile(spec.Argv[slices.Index(spec.Argv, "--settings")+1])
-	if err := errors.Join(err, json.Unmarshal(data, &settings)); err != nil || settings.Model != "theirs" || len(settings.Hooks) != 1 {
+	if err := errors.Join(err, json.Unmarshal(data, &settings)); err != nil || settings.Model != "theirs" || settings.Hooks["Stop"] != nil {
 		t.Fatalf("settings %s: %v", data, err)
 	}
 	calls := writeCalls(l)

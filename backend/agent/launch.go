@@ -28,7 +28,7 @@ type Launch struct {
 	Secrets []string
 
 	Permission Permission
-	// Trust accepts a trust dialog for Dir even if Dir holds [Profile.StartupFiles].
+	// Trust accepts a trust dialog for Dir even if it has [Profile.StartupFiles] or those of a parent.
 	Trust         bool
 	Model, Effort string
 	// Resume is the id of a conversation to continue.
@@ -47,7 +47,7 @@ type Launch struct {
 }
 
 // Check returns the error that Spec would give for options that p cannot honour,
-// which matches [backend.ErrInvalid]. It writes nothing.
+// which matches [backend.ErrInvalid]. It looks at no file, and writes none.
 func (p *Profile) Check(l Launch) error {
 	recipes, err := p.recipes(l)
 	if err == nil {
@@ -75,8 +75,8 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	}
 	files, fill := map[string]string{}, l.filler()
 	for _, r := range recipes {
-		if found := p.untrusted(l); r.Trusts && found != "" {
-			return backend.Spec{}, fmt.Errorf("%w: %s, and %s would not ask; review them, then trust the directory", ErrBlocked, found, p.Name)
+		if err := p.obstacle(l, r); err != nil {
+			return backend.Spec{}, err
 		}
 		for _, arg := range r.Args {
 			spec.Argv = append(spec.Argv, fill(arg))
@@ -185,7 +185,7 @@ func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
 	return recipes, nil
 }
 
-var placeholder = regexp.MustCompile(`\{(model|effort|session|dir|private|report_dir|report_rel)((?:\|regex|\|json)*)\}`)
+var placeholder = regexp.MustCompile(`\{(model|effort|session|dir|private|report_dir|report_rel)((?:\|regex|\|json|\|item)*)\}`)
 
 // filler returns a function that fills in a recipe's string. Values are not scanned again.
 func (l Launch) filler() func(string) string {
@@ -202,11 +202,12 @@ func (l Launch) filler() func(string) string {
 			parts := strings.Split(strings.Trim(found, "{}"), "|")
 			value := values[parts[0]]
 			for _, escape := range parts[1:] {
-				if escape == "regex" {
+				switch escape {
+				case "regex":
 					value = regexp.QuoteMeta(value)
-					continue
+				case "json":
+					value = escapeJSON(value)
 				}
-				value = escapeJSON(value)
 			}
 			return value
 		})

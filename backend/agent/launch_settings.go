@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -126,4 +127,13 @@ func overlay(callers, recipes string, needed bool) (value string, ok bool) {
 	}
 	text, err := json.Marshal(ours)
 	return string(text), err == nil
+}
+
+// displaces says whether both values are JSON objects, and the inherited one has a key that the recipe's lacks.
+func displaces(recipes, inherited string) bool {
+	var ours, theirs map[string]json.RawMessage
+	if json.Unmarshal([]byte(recipes), &ours) != nil || json.Unmarshal([]byte(inherited), &theirs) != nil {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(theirs)), func(key string) bool { return ours[key] == nil })
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,22 +81,6 @@ func (p *Profile) distrust(l Launch, shown string, adopted bool) string {
 	}
 	if found := p.untrusted(l); found != "" {
 		return found + "; review them, then answer, or trust the directory"
-	}
-	return ""
-}
-
-// untrusted names the start-up files in l.Dir, if there are any and l does not trust them.
-func (p *Profile) untrusted(l Launch) string {
-	if l.Trust || l.Permission == Full {
-		return ""
-	}
-	var found []string
-	for _, pattern := range p.StartupFiles {
-		names, _ := fs.Glob(os.DirFS(realPath(l.Dir)), pattern) // check has seen the pattern
-		found = append(found, names...)
-	}
-	if len(found) > 0 {
-		return "the directory holds files that can run code at start (" + strings.Join(found, ", ") + ")"
 	}
 	return ""
 }

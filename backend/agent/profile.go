@@ -4,6 +4,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,8 +50,12 @@ type Profile struct {
 	// KeyVariables names the variables that an API key dialog can be about.
 	KeyVariables []string `toml:"key_variables"`
 	// StartupFiles holds patterns for files in the task's directory that run
-	// code as soon as the agent trusts it.
+	// code as soon as the agent trusts it. Those in the home directory never count.
 	StartupFiles []string `toml:"startup_files"`
+	// RepoFiles are start-up files that the agent also takes from parent folders, up
+	// to the root of the git repository if there is one. ParentFiles come from any parent.
+	RepoFiles   []string `toml:"repo_files" json:",omitempty"`
+	ParentFiles []string `toml:"parent_files" json:",omitempty"`
 
 	Timing Timing `toml:"timing"`
 	// Rules is the file's screen table. Nil means none.
@@ -61,6 +66,7 @@ type Profile struct {
 // the values of a [Launch]: {model}, {effort}, {session}, {dir}, {private},
 // {report_dir} and {report_rel}, which is relative to {dir}. Add "|regex" or
 // "|json" inside the braces to escape a value for a pattern or a quoted string.
+// In Args, "|item" refuses a value with a comma, for a flag that takes a list.
 type Recipe struct {
 	Args []string          `toml:"args"`
 	Env  map[string]string `toml:"env"`
@@ -73,6 +79,10 @@ type Recipe struct {
 	// Trusts says that the agent then runs [Profile.StartupFiles] with no dialog. In a
 	// directory that has any, [Profile.Spec] fails with [ErrBlocked] unless the launch trusts it.
 	Trusts bool `toml:"trusts"`
+	// Conflicts has patterns for files that the agent would obey over this recipe, each with an
+	// expression for their text. On a match [Profile.Spec] fails with [backend.ErrInvalid]. $NAME
+	// and ${NAME:-default} are expanded, and a relative pattern is sought like [Profile.RepoFiles].
+	Conflicts map[string]*regexp.Regexp `toml:"conflicts" json:",omitempty"`
 	// Headless replaces this recipe in a headless launch.
 	Headless *Recipe `toml:"headless"`
 }

@@ -37,8 +37,8 @@ func TestAnExtensionChangesOnlyTheKeysThatItGives(t *testing.T) {
 		`timing.settle = "1s"`:        func(p *agent.Profile) { p.Timing.Settle = time.Second },
 		`hooks.flag = "-s"`:           func(p *agent.Profile) { p.Hooks.Flag = "-s" },
 		`permission.full.args = []`:   func(p *agent.Profile) { p.Permission[agent.Full].Args = []string{} },
-		`permission.ask.env.MINE = "1"`: func(p *agent.Profile) {
-			p.Permission[agent.Ask].Env = map[string]string{"MINE": "1"}
+		`permission.edits.env.MINE = "1"`: func(p *agent.Profile) {
+			p.Permission[agent.Edits].Env = map[string]string{"MINE": "1"}
 		},
 		`permission.read-only.env.MINE = "1"`: func(p *agent.Profile) { p.Permission[agent.ReadOnly].Env["MINE"] = "1" },
 		`screen.input.footer_rows = 2`:        func(p *agent.Profile) { p.Rules.Input.FooterRows = 2 },
@@ -81,6 +81,11 @@ func TestABadProfileNamesItsFileAndThePlace(t *testing.T) {
 		"version = 2":                                   "version 2",
 		"interrupt = ['Esc']":                           "interrupt",
 		"startup_files = ['[']":                         "startup_files",
+		"repo_files = ['/a']":                           "repo_files",
+		"parent_files = ['../a']":                       "parent_files",
+		"permission.ask.conflicts.'[' = ''":             "conflicts",
+		"permission.ask.conflicts.a = '('":              "conflicts",
+		"permission.ask.conflicts = ['a']":              "conflicts",
 		"startup_files = ['./.mcp.json']":               "startup_files",
 		"hooks.settings = '{}'":                         "hooks.flag",
 		"hooks = {flag='-s', settings='1'}":             "hooks.settings",

@@ -79,13 +79,8 @@ func (p *Profile) check() error {
 			return fmt.Errorf("clear: %w", err)
 		}
 	}
-	for _, pattern := range p.StartupFiles {
-		if _, err := filepath.Match(pattern, ""); err != nil {
-			return fmt.Errorf("startup_files: %q: %w", pattern, err)
-		}
-		if !fs.ValidPath(pattern) {
-			return fmt.Errorf(`startup_files: %q must be a plain path inside the directory, such as ".agent/hooks"`, pattern)
-		}
+	if err := p.checkPatterns(); err != nil {
+		return err
 	}
 	if p.Hooks != nil {
 		if p.Hooks.Flag == "" {
@@ -105,6 +100,28 @@ func (p *Profile) check() error {
 	return p.Timing.check()
 }
 
+// checkPatterns refuses a pattern that could match no file, as it would guard nothing.
+func (p *Profile) checkPatterns() error {
+	var conflicts []string
+	for _, r := range slices.AppendSeq([]*Recipe{&p.Interactive, p.Headless, p.Resume, p.Model, p.Effort, p.Session}, maps.Values(p.Permission)) {
+		for ; r != nil; r = r.Headless {
+			conflicts = slices.AppendSeq(conflicts, maps.Keys(r.Conflicts))
+		}
+	}
+	lists := map[string][]string{"startup_files": p.StartupFiles, "repo_files": p.RepoFiles, "parent_files": p.ParentFiles, "conflicts": conflicts}
+	for _, key := range slices.Sorted(maps.Keys(lists)) {
+		for _, pattern := range lists[key] {
+			if _, err := filepath.Match(pattern, ""); err != nil {
+				return fmt.Errorf("%s: %q: %w", key, pattern, err)
+			}
+			if !fs.ValidPath(pattern) && (key != "conflicts" || !filepath.IsAbs(pattern)) {
+				return fmt.Errorf(`%s: %q must be a plain path inside the directory, such as ".agent/hooks"`, key, pattern)
+			}
+		}
+	}
+	return nil
+}
+
 // extend fills in what a file left out of r from base. The decoder does so itself
 // for every recipe but a permission level's, which it replaces whole.
 func (r *Recipe) extend(base *Recipe, given map[string]any) {
@@ -120,12 +137,12 @@ func (r *Recipe) extend(base *Recipe, given map[string]any) {
 	if field(given, "trusts") == nil {
 		r.Trusts = base.Trusts
 	}
-	r.Env, r.Files = overlaid(base.Env, r.Env), overlaid(base.Files, r.Files)
+	r.Env, r.Files, r.Conflicts = overlaid(base.Env, r.Env), overlaid(base.Files, r.Files), overlaid(base.Conflicts, r.Conflicts)
 	r.Headless.extend(base.Headless, table(given, "headless"))
 	r.Headless = cmp.Or(r.Headless, base.Headless)
 }
 
-func overlaid(base, over map[string]string) map[string]string {
+func overlaid[V any](base, over map[string]V) map[string]V {
 	if base == nil {
 		return over
 	}
@@ -152,10 +169,11 @@ func table(parent map[string]any, key string) map[string]any {
 func checkTables(place string, given map[string]any) error {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		inner, isTable := given[key].(map[string]any)
-		switch name := strings.ToLower(key); {
-		case !isTable && (name == "env" || name == "files" || name == "permission"):
+		name := strings.ToLower(key)
+		switch freeKeys := name == "env" || name == "files" || name == "conflicts"; {
+		case !isTable && (freeKeys || name == "permission"):
 			return fmt.Errorf("%s%s must be a table", place, key)
-		case isTable && name != "env" && name != "files" && name != "screen":
+		case isTable && !freeKeys && name != "screen":
 			if err := checkTables(place+key+".", inner); err != nil {
 				return err
 			}

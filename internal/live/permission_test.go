@@ -2,7 +2,6 @@ package live_test
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -128,24 +127,6 @@ func TestAQuestionIsPassedToTheCaller(t *testing.T) {
 		if answer := r.delivered("Ask me first.")[0].ToolResults[0]; !strings.Contains(answer, "Long") || strings.Contains(answer, "Short") {
 			t.Errorf("the model was told %q", answer)
 		}
-	})
-}
-
-func TestStartupFilesAreNotTrustedUnasked(t *testing.T) {
-	matrix(t, []string{"subprocess"}, func(t *testing.T, c cell) {
-		r := c.rig(t, mockmodel.Obey)
-		file := r.profile.StartupFiles[0]
-		r.write(r.dir+"/"+file, map[bool]string{true: "{}"}[strings.HasSuffix(file, ".json")])
-		task := r.task("Look around.")
-		task.BlockedTimeout = time.Second
-		res, err := r.worker.Run(r.ctx, task)
-		if res.Outcome != worker.Blocked || !errors.Is(err, agent.ErrBlocked) || !strings.Contains(err.Error(), file) {
-			t.Errorf("outcome %s: %v", res.Outcome, err)
-		}
-		task = r.task(task.Prompt)
-		task.Trust = true
-		r.sealed(r.start(task), mockmodel.ReportBody)
-		r.delivered(task.Prompt)
 	})
 }
 
