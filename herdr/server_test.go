@@ -56,7 +56,8 @@ func TestSocketIsFoundAsHerdrFindsIt(t *testing.T) {
 func TestOnlyOpenStartsAServerAndOnlyOne(t *testing.T) {
 	r := installRig(t, fakeherdr.Options{}, herdr.Options{})
 	t.Setenv("CLAUDECODE", "1")
-	binary := r.script(fmt.Sprintf(`[ "$1" != server ] || echo "$HERDR_SESSION,$CLAUDECODE$PANEKIT_PANE" >>'%s/servers'; exec '%s' "$@"`, r.dir, r.Binary))
+	t.Setenv("MY_API_KEY", "for-the-agent-alone")
+	binary := r.script(fmt.Sprintf(`[ "$1" != server ] || echo "$HERDR_SESSION,$CLAUDECODE$PANEKIT_PANE$MY_API_KEY" >>'%s/servers'; exec '%s' "$@"`, r.dir, r.Binary))
 	r.b = r.backend(herdr.Options{Binary: binary})
 	r.ok(r.b.Preflight(r.ctx))
 	r.ok(errOf(r.b.List(r.ctx)))
@@ -77,7 +78,7 @@ func TestOnlyOpenStartsAServerAndOnlyOne(t *testing.T) {
 	}
 	// The socket is no session's, so the server must not be given the user's saved layout.
 	if servers := strings.Fields(r.read("servers")); len(servers) != 1 || !strings.HasPrefix(servers[0], "panekit-") || !strings.HasSuffix(servers[0], ",") {
-		t.Errorf("the servers' sessions and marks were %q, want one session of ours and no marks", servers)
+		t.Errorf("the servers' sessions and marks were %q, want one session of ours and no marks or secrets", servers)
 	}
 }
 

@@ -87,7 +87,7 @@ func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains([]string{"HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "LOGNAME", "PATH", "SHELL", "USER"}, name)
 	})
-	launch.Unbrand(cmd)
+	launch.Disown(cmd)
 	return cmd
 }
 

@@ -212,5 +212,5 @@ func (c *Conversation) unanswered(f fate) error {
 	case f == unclear:
 		return fmt.Errorf("no sign of it %v after Enter", c.timing.Accept)
 	}
-	return fmt.Errorf("typed, and still in the input box %v after Enter", c.timing.Accept)
+	return fmt.Errorf("typed, and still in the input box %v after Enter, which is not repeated while a process of the agent is busy", c.timing.Accept)
 }

@@ -42,7 +42,8 @@ const (
 	EventState      EventType = "state"
 	// EventDialog means that the policy is answering a dialog.
 	EventDialog EventType = "dialog"
-	// EventBlocked needs an answer. EventUnblocked withdraws it, whoever answered, and when the run ends.
+	// EventBlocked needs an answer. EventUnblocked withdraws it, whoever answered, and when
+	// this caller leaves the run or takes it over. A question that is still open keeps its id.
 	EventBlocked   EventType = "blocked"
 	EventUnblocked EventType = "unblocked"
 	// EventSent means that the agent took the prompt, a message or the reminder.

@@ -6,7 +6,6 @@ import "os/exec"
 func (Command) BrandLine() string { return "" }
 
 // Branded returns c.
-func (c Command) Branded() (Command, error) { return c, nil }
+func (c Command) Branded() Command { return c }
 
-// Unbrand does nothing.
-func Unbrand(*exec.Cmd) {}
+func unbrand(*exec.Cmd) {}

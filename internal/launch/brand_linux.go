@@ -1,11 +1,7 @@
 package launch
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -29,12 +25,9 @@ func (c Command) BrandLine() string {
 // Branded returns a command that takes c's [Brand] and then becomes c, with exactly
 // c's environment. It goes through sh because Go runs nothing between fork and exec,
 // and a limit set from outside could come after the program's first fork.
-func (c Command) Branded() (Command, error) {
+func (c Command) Branded() Command {
 	if c.Marker == "" {
-		return c, nil
-	}
-	if err := checkScript(c.Path); err != nil {
-		return Command{}, &fs.PathError{Op: "exec", Path: c.Path, Err: err}
+		return c
 	}
 	// A shell rewrites some of the variables that it starts with, and an argv is public,
 	// so they travel as text in carriers.
@@ -55,35 +48,11 @@ func (c Command) Branded() (Command, error) {
 eval "unset` + names.String() + `; export ` + MarkerVar + values.String() + `" 2>/dev/null
 exec "$@"`
 	c.Path, c.Argv = "/bin/sh", append([]string{"sh", "-c", script, "sh", word}, c.Argv[1:]...)
-	return c, nil
+	return c
 }
 
-// checkScript returns the error that exec has for a script with no interpreter. A shell
-// would run such a script itself, or leave only an exit status.
-func checkScript(path string) error {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // It could be a FIFO.
-	if err != nil {
-		return nil //nolint:nilerr // A binary can run without being readable.
-	}
-	defer file.Close()
-	head := make([]byte, 256) // as much as Linux reads
-	n, _ := file.Read(head)
-	line, _, _ := bytes.Cut(head[:n], []byte{'\n'})
-	rest, named := bytes.CutPrefix(line, []byte("#!"))
-	words := bytes.FieldsFunc(rest, func(r rune) bool { return r == ' ' || r == '\t' })
-	switch {
-	case !named && bytes.IndexByte(head[:n], 0) >= 0:
-	case !named || len(words) == 0:
-		return unix.ENOEXEC
-	case words[0][0] == '/' && errors.Is(unix.Access(string(words[0]), unix.F_OK), unix.ENOENT):
-		return unix.ENOENT
-	}
-	return nil
-}
-
-// Unbrand makes cmd shed our own [Brand], if we run in a pane. That is for a server,
-// whose panes must not end with the one that happened to start it.
-func Unbrand(cmd *exec.Cmd) {
+// unbrand makes cmd shed our own [Brand], if we run in a pane.
+func unbrand(cmd *exec.Cmd) {
 	var ours unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &ours) == nil && Brand(ours.Cur).Valid() {
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", limitLine("unlimited") + `exec "$@"`, "sh", cmd.Path}, cmd.Args[1:]...)

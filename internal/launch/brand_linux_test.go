@@ -2,9 +2,7 @@ package launch_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +10,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 )
 
@@ -45,7 +42,7 @@ func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
 		"V1": "v", "PS1": "p", "PS4": "q", "PWD": "/else", "OLDPWD": "/absent", "LC_ALL": "absent", "BASH": "b", "ENV": "/absent",
 	}
 	cmd := resolve(t, backend.Spec{Argv: []string{"env", "-0"}, Inherit: []string{}, Env: env})
-	branded := awaittest.Must(cmd.Branded())
+	branded := cmd.Branded()
 	if args := strings.Join(branded.Argv, " "); strings.Contains(args, "/absent") || strings.Contains(args, cmd.Marker) {
 		t.Errorf("a value is in the arguments: %s", args)
 	}
@@ -65,24 +62,11 @@ func TestBrandIsTakenUnlessTheHardLimitForbidsIt(t *testing.T) {
 			"": fmt.Sprint(launch.BrandOf(cmd.Marker), " unlimited"),
 			"ulimit -x 70 2>/dev/null || ulimit -w 70\n": "70 70",
 		} {
-			branded := awaittest.Must(cmd.Branded())
+			branded := cmd.Branded()
 			branded.Argv[2] = first + branded.Argv[2]
 			if got, want := strings.Join(strings.Fields(run(branded)), " "), "Max file locks "+limits+" locks"; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}
 	})
-}
-
-func TestBrandedRefusesOnlyScriptsThatExecWould(t *testing.T) {
-	for text, runs := range map[string]bool{
-		"#!/bin/sh": true, "#! /bin/sh\t-e\n": true, "\x7fELF\n\x00": true,
-		"": false, "echo\n": false, "#!\n": false, "#!/absent\n": false, "#!/bin/sh\r\n": false,
-	} {
-		path := filepath.Join(t.TempDir(), "program")
-		awaittest.Must(0, os.WriteFile(path, []byte(text), 0o700))
-		if _, err := resolve(t, backend.Spec{Argv: []string{path}}).Branded(); (err == nil) != runs {
-			t.Errorf("%q: got %v", text, err)
-		}
-	}
 }

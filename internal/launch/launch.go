@@ -60,6 +60,9 @@ func Resolve(spec backend.Spec) (Command, error) {
 	if cmd.Path, err = LookPath(spec.Argv[0], env["PATH"]); err != nil {
 		return Command{}, err
 	}
+	if err := checkScript(cmd.Path); err != nil {
+		return Command{}, err
+	}
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -166,3 +166,18 @@ func TestBrandStaysTheSameAndIsNoOrdinaryLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyScriptsThatExecWouldRefuseAreRefused(t *testing.T) {
+	for text, runs := range map[string]bool{
+		"#!/bin/sh": true, "#! /bin/sh\t-e\n": true, "\x7fELF\n\x00": true,
+		"": false, "echo\n": false, "#!\n": false, "#!/absent\n": false, "#!/bin/sh\r\n": false, "\ufeff#!/bin/sh\n": false,
+	} {
+		path := filepath.Join(t.TempDir(), "program")
+		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := launch.Resolve(backend.Spec{Name: "job", Argv: []string{path}}); (err == nil) != runs || !runs && !errors.Is(err, backend.ErrInvalid) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}

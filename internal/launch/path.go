@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -41,6 +42,29 @@ func LookPath(program, path string) (string, error) {
 		}
 	}
 	return "", invalid("program %q: %w; install it, or give its full path", program, exec.ErrNotFound)
+}
+
+// checkScript refuses a script with no interpreter, as exec does. The shell that starts
+// a program would run such a script itself, or leave only an exit status.
+func checkScript(path string) error {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // It could be a FIFO.
+	if err != nil {
+		return nil //nolint:nilerr // A binary can run without being readable.
+	}
+	defer file.Close()
+	head := make([]byte, 256) // as much as Linux reads
+	n, _ := file.Read(head)
+	line, _, _ := bytes.Cut(head[:n], []byte{'\n'})
+	rest, named := bytes.CutPrefix(line, []byte("#!"))
+	words := bytes.FieldsFunc(rest, func(r rune) bool { return r == ' ' || r == '\t' })
+	switch {
+	case !named && bytes.IndexByte(head[:n], 0) >= 0:
+	case !named || len(words) == 0:
+		return invalid("program %q: %w; a script must start with a #! line, and no byte order mark", path, unix.ENOEXEC)
+	case words[0][0] == '/' && errors.Is(unix.Access(string(words[0]), unix.F_OK), unix.ENOENT):
+		return invalid("program %q: its interpreter %q: %w; check its first line", path, words[0], unix.ENOENT)
+	}
+	return nil
 }
 
 func workingDir(dir string) (string, error) {

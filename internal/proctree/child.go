@@ -22,18 +22,15 @@ type Child struct {
 	reaped bool // from then on the pid may be a stranger's
 }
 
-// Spawn starts cmd with files as its descriptors, from 0 up; nil is a closed one.
+// Spawn starts cmd with files as its descriptors, from 0 up, and no others; nil is a closed one.
 // If terminal is set, files[0] becomes its controlling terminal.
 // It has the brand of cmd's marker from the start. The caller must call [Child.Reap] once.
 func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error) {
-	cmd, err := cmd.Branded()
-	if err != nil {
-		return nil, explain(err)
-	}
+	cmd = cmd.Branded()
 	handle, err := os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   append([]string{}, cmd.Env...), // nil would mean ours
-		Files: files,
+		Files: launch.OnlyFiles(files...),
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: terminal},
 	})
 	if err != nil {
@@ -51,10 +48,8 @@ func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error)
 // explain tells a program that can never start from a machine that is short of something.
 func explain(err error) error {
 	switch {
-	case errors.Is(err, syscall.ENOENT):
-		return fmt.Errorf("%w: %w; check the interpreter on its first line", backend.ErrInvalid, err)
 	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf("%w: %w; a script needs a #! line, and a binary must be built for this machine", backend.ErrInvalid, err)
+		return fmt.Errorf("%w: %w; build the program for this machine", backend.ErrInvalid, err)
 	case errors.Is(err, syscall.E2BIG):
 		return fmt.Errorf("%w: %w; pass long arguments and variables in files", backend.ErrInvalid, err)
 	}

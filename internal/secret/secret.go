@@ -44,13 +44,18 @@ func OfProcess(pid int) []string {
 	return among(strings.Split(string(environ), "\x00"))
 }
 
-// among returns the values of the NAME=value entries whose names suggest a secret.
+// InVariable reports whether the name in a NAME=value entry suggests that the value is a secret.
+func InVariable(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	name = strings.ToUpper(name)
+	telling := func(word string) bool { return strings.Contains(name, word) }
+	return len(value) >= minBytes && slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"}, telling)
+}
+
+// among returns the secrets in NAME=value entries.
 func among(entries []string) (secrets []string) {
 	for _, entry := range entries {
-		name, value, _ := strings.Cut(entry, "=")
-		name = strings.ToUpper(name)
-		telling := func(word string) bool { return strings.Contains(name, word) }
-		if len(value) >= minBytes && slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"}, telling) {
+		if _, value, _ := strings.Cut(entry, "="); InVariable(entry) {
 			secrets = append(secrets, value)
 		}
 	}
