@@ -42,7 +42,7 @@ type Task struct {
 
 	// Permission is [agent.Edits] if empty.
 	Permission agent.Permission
-	// Trust accepts a trust dialog for Dir even if Dir holds files that run code at start.
+	// Trust accepts a trust dialog for Dir even if Dir or a parent holds files that run code at start.
 	Trust         bool
 	Model, Effort string
 	// Resume is the [Result.Session] of a conversation to continue.
