@@ -9,6 +9,8 @@ import (
 
 	"github.com/creack/pty"
 	"github.com/hinshun/vt10x"
+
+	"github.com/panekit/panekit/internal/ptyproc"
 )
 
 // The peers' constants. A quick run shortens them: see [rig.peerWait].
@@ -50,7 +52,10 @@ func (r *rig) squadTalker(argv []string) talker {
 func (r *rig) barePty(argv, env []string, output io.Writer) *os.File {
 	cmd := exec.CommandContext(r.ctx, argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), env...)
-	master := must(pty.StartWithSize(cmd, &pty.Winsize{Cols: paneCols, Rows: paneRows}))
+	var master *os.File
+	var err error
+	ptyproc.OnFixedStack(func() { master, err = pty.StartWithSize(cmd, &pty.Winsize{Cols: paneCols, Rows: paneRows}) })
+	check(err)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

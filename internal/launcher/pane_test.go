@@ -18,6 +18,7 @@ import (
 	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/launcher"
+	"github.com/panekit/panekit/internal/ptyproc"
 )
 
 // seen is what the test binary, run as "dump FILE", was given.
@@ -92,7 +93,7 @@ func start(t testing.TB, cmd launch.Command, opts launcher.Options, paneEnv ...s
 	}
 	leader := exec.Command(p.Argv()[0], p.Argv()[1:]...)
 	leader.Env = append([]string{"PATH=/nowhere", "TERM=panes"}, paneEnv...)
-	p.master = awaittest.Must(pty.Start(leader))
+	ptyproc.OnFixedStack(func() { p.master = awaittest.Must(pty.Start(leader)) })
 	p.leader = leader.Process
 	go func() {
 		defer close(p.closed)

@@ -17,7 +17,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/internal/await"
@@ -36,7 +35,7 @@ type Terminal struct {
 
 // Open makes a terminal. The caller must close it.
 func Open(size screen.Size) (*Terminal, error) {
-	blocking, slave, err := pty.Open()
+	blocking, slave, err := openPair()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w; close some, or raise the system's limit", err)
 	}
