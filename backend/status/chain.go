@@ -18,9 +18,14 @@ type process struct {
 
 func (p process) is(other process) bool { return p.PID == other.PID && p.Start == other.Start }
 
-// after orders by start. Clocks tick slowly, and within a tick pids rise.
+// after orders by start. Clocks tick slowly, and within a tick pids rise,
+// unless they have just wrapped round.
 func (p process) after(other process) bool {
-	return p.Start > other.Start || p.Start == other.Start && p.PID > other.PID
+	const halfway = 1 << 14 // of Linux's least pid_max by default
+	if p.Start != other.Start {
+		return p.Start > other.Start
+	}
+	return (p.PID > other.PID) != (max(p.PID, other.PID)-min(p.PID, other.PID) > halfway)
 }
 
 // succeeds reports whether p started after other, or is what other has exec'd.
