@@ -75,6 +75,7 @@ func (h *holder) endAgent(ctx context.Context) (err error) {
 }
 
 func (h *holder) tidy() error {
+	h.closeBridge() // or it could put its shim back while the folder is being removed
 	return errors.Join(h.tidyReport(), stateError(os.RemoveAll(h.private())))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/backend/status"
 	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/secret"
 	"github.com/panekit/panekit/internal/statefile"
@@ -40,6 +41,7 @@ type holder struct {
 	hangUp  func()
 	slot    *report.Slot
 	pane    backend.Pane
+	bridge  *status.Bridge
 	conv    *agent.Conversation
 	// rejoined says that an earlier holder launched the agent.
 	rejoined bool
@@ -62,6 +64,7 @@ func (r *Run) hold(ctx context.Context, j job, lock *statefile.Lock) (Result, er
 	h.learn(nil)
 	res, err := h.work(ctx)
 	h.detach()
+	h.closeBridge()
 	h.hangUp()
 	if h.rec == nil && !errors.Is(err, ErrState) {
 		_ = removeRun(h.dir()) // a sweep finds what is left
@@ -101,6 +104,13 @@ func (h *holder) detach() {
 	if h.pane != nil {
 		_ = h.pane.Detach()
 		h.pane = nil
+	}
+}
+
+func (h *holder) closeBridge() {
+	if h.bridge != nil {
+		_ = h.bridge.Close()
+		h.bridge = nil
 	}
 }
 

@@ -155,9 +155,7 @@ func (h *holder) runInPane(ctx context.Context) (Result, error) {
 		return Result{}, stateError(err)
 	}
 	bridge := h.openBridge()
-	if l.Hooks = bridge != nil; l.Hooks {
-		defer bridge.Close()
-	}
+	l.Hooks = bridge != nil
 	spec, err := h.spec(l)
 	if err != nil {
 		return Result{}, err
@@ -195,11 +193,14 @@ func withoutRecipes(p agent.Profile) agent.Profile {
 	return p
 }
 
+// openBridge returns nil if it cannot. The bridge closes with the attempt's files, or when we let go of the run.
 func (h *holder) openBridge() *status.Bridge {
+	h.closeBridge()
 	bridge, err := status.Open(h.private("status"))
 	if err != nil {
 		h.warn("the agent cannot report its state, so its screen alone will tell", err)
 		return nil
 	}
+	h.bridge = bridge
 	return bridge
 }

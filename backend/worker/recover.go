@@ -159,9 +159,7 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 	}
 	opts.Launch.Secrets = slices.Concat(opts.Launch.Secrets, h.learnt)
 	h.closeAnswered(ctx, opts.Profile.Rules)
-	if opts.Reports = h.openBridge(); opts.Reports != nil {
-		defer opts.Reports.Close()
-	}
+	opts.Reports = h.openBridge()
 	h.rejoined = true
 	return h.supervise(ctx, opts, EventReattached)
 }

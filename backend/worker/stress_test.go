@@ -52,7 +52,9 @@ func TestStressMixedRunsHarmNoOtherAndLeaveNothing(t *testing.T) {
 				return err
 			}
 			for e := range run.Events(r.ctx) {
-				if e.Type == worker.EventBlocked {
+				if e.Type == worker.EventWarning {
+					t.Errorf("run %d: %s", i, e.Message)
+				} else if e.Type == worker.EventBlocked {
 					err = o.Answer(r.ctx, task.ID, e.Question.ID, "Yes")
 				} else if e.Type == worker.EventSent && kind.want == worker.Cancelled {
 					_, err = o.Stop(r.ctx, task.ID)
