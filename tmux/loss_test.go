@@ -2,9 +2,11 @@ package tmux_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,6 +20,11 @@ import (
 func freeze(t *testing.T, server tmuxtest.Server) (thaw func()) {
 	pid := server.PID(t)
 	check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	// The signal takes effect only when the server next gets a CPU. Without /proc we cannot see when.
+	awaittest.Eventually(t, "the server has stopped", func() bool {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		return err != nil || strings.Contains(string(stat), ") T ")
+	})
 	frozen := true
 	thaw = func() {
 		if frozen {
