@@ -61,7 +61,7 @@ func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
 	if !fresh {
 		h.sweep(ctx)
 	}
-	b.opts.Logger.Debug("attached to tmux", "socket", s.socket, "version", s.version, "started", fresh)
+	b.opts.Logger.Debug("attached to tmux", "socket", s.socket, "version", s.version.name, "started", fresh)
 	return h, nil
 }
 

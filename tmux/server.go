@@ -67,13 +67,13 @@ func (s *server) findBinary(ctx context.Context, name string) error {
 	}
 	said, err := s.run(ctx, "-V")
 	number, isTmux := strings.CutPrefix(said, "tmux ")
-	s.version = version(number)
+	s.version = parseVersion(number)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: ask %s for its version: %w", backend.ErrUnavailable, s.binary, err)
 	case !isTmux:
 		return fmt.Errorf("%w: %s is not tmux: -V printed %.80q", backend.ErrUnavailable, s.binary, said)
-	case !s.version.atLeast("3.2a"):
+	case !s.version.atLeast(3, 2, 'a'):
 		return fmt.Errorf("%w: %s is tmux %s, which is too old; install 3.2a or later", backend.ErrUnavailable, s.binary, number)
 	}
 	return nil

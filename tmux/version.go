@@ -7,47 +7,51 @@ import (
 	"strings"
 )
 
-// A version is what tmux calls itself, such as "3.3a" or "next-3.8".
-type version string
+// A version is a release of tmux.
+type version struct {
+	// name is what tmux calls itself, such as "3.3a" or "next-3.8".
+	name string
+	// rank is its major number, minor number and letter, or nil if it has no number.
+	rank []int
+}
 
 var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)([a-z]?)`)
 
-// atLeast takes a version with no number, such as "master", for the newest.
-func (v version) atLeast(other version) bool {
-	has := v.rank()
-	return has == nil || slices.Compare(has, other.rank()) >= 0
-}
-
-func (v version) rank() []int {
-	parts := versionNumber.FindStringSubmatch(string(v))
+func parseVersion(name string) version {
+	parts := versionNumber.FindStringSubmatch(name)
 	if parts == nil {
-		return nil
+		return version{name: name}
 	}
 	major, _ := strconv.Atoi(parts[1])
 	minor, _ := strconv.Atoi(parts[2])
-	return []int{major, minor, int((parts[3] + " ")[0])}
+	return version{name, []int{major, minor, int((parts[3] + " ")[0])}}
 }
 
+func (v version) String() string { return v.name }
+
+// atLeast takes a version with no number, such as "master", for the newest.
+func (v version) atLeast(rank ...int) bool { return v.rank == nil || slices.Compare(v.rank, rank) >= 0 }
+
 // rewritesPastes says that paste-buffer spells out control bytes unless it is given -S.
-func (v version) rewritesPastes() bool { return v.atLeast("3.7") }
+func (v version) rewritesPastes() bool { return v.atLeast(3, 7) }
 
 // givesUpOnFormats says that one may take too long and expand to nothing.
-func (v version) givesUpOnFormats() bool { return v.atLeast("3.7") }
+func (v version) givesUpOnFormats() bool { return v.atLeast(3, 7) }
 
 // printsPlainly says that display-message has -l.
-func (v version) printsPlainly() bool { return v.atLeast("3.4") }
+func (v version) printsPlainly() bool { return v.atLeast(3, 4) }
 
 // crashesOnManualSize says that new-session kills a server whose global window-size is manual.
-func (v version) crashesOnManualSize() bool { return v.atLeast("3.3") && !v.atLeast("3.7") }
+func (v version) crashesOnManualSize() bool { return v.atLeast(3, 3) && !v.atLeast(3, 7) }
 
 var escapedVariable = regexp.MustCompile(`\\(\$[A-Za-z_{])`)
 
 // plainTitle undoes the escapes that tmux adds to a pane's title.
 func (v version) plainTitle(title string) string {
 	switch {
-	case v.atLeast("3.7"):
+	case v.atLeast(3, 7):
 		return strings.ReplaceAll(title, `\\`, `\`)
-	case v.atLeast("3.4") && !v.atLeast("3.5"):
+	case v.atLeast(3, 4) && !v.atLeast(3, 5):
 		return escapedVariable.ReplaceAllString(title, "$1")
 	}
 	return title

@@ -64,7 +64,7 @@ func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 			backend.ErrUnavailable, errRebuffed, err, s.socket, s.version, s.binary)
 	case !answered:
 		return nil, fmt.Errorf("%w: %w: the one at %s did not give its version", backend.ErrUnavailable, errRebuffed, s.socket)
-	case version(theirs) != s.version:
+	case theirs != s.version.name:
 		return nil, fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
 			backend.ErrUnavailable, s.socket, theirs, s.binary, s.version)
 	case lines[1] == "manual" && s.version.crashesOnManualSize():
