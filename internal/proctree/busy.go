@@ -10,6 +10,6 @@ func Busy(pid int) bool {
 	if err != nil {
 		return false
 	}
-	entries, _ := list(root.Start)
+	entries, _ := list(noMarkers)
 	return slices.ContainsFunc(entries, func(e entry) bool { return e.group == root.group && busy(e.PID) })
 }

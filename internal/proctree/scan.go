@@ -3,11 +3,15 @@ package proctree
 import (
 	"bytes"
 	"errors"
+	"math"
 	"os"
 	"sync"
 
 	"github.com/panekit/panekit/internal/launch"
 )
+
+// noMarkers is a start that no process has reached, for a listing that needs no environment read.
+const noMarkers = math.MaxUint64
 
 // A Scanner reads the process table once for all who need it at the same time,
 // so a backend keeps one for all its panes. The zero value is ready to use.

@@ -29,7 +29,7 @@ func Eldest(group int) (int, error) {
 	if leader, err := inspect(group); err == nil && !leader.exited {
 		return group, nil
 	}
-	entries, err := list(0)
+	entries, err := list(noMarkers)
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.group != group || e.exited })
 	if len(entries) == 0 {
 		return 0, cmp.Or(err, os.ErrProcessDone)
