@@ -7,10 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
@@ -94,7 +94,7 @@ func Install(t testing.TB, opts Options) *Herdr {
 	if opts.Version == "" {
 		h.Real = os.Getenv("PANEKIT_TEST_HERDR")
 	}
-	command := quote(h.Real)
+	command := launch.Quote(h.Real)
 	if h.Real == "" {
 		self, err := os.Executable()
 		h.must(err)
@@ -102,11 +102,11 @@ func Install(t testing.TB, opts Options) *Herdr {
 		h.must(err)
 		encoded, err := json.Marshal(s)
 		h.must(err)
-		command = quote(self) + " " + mainFlag + " " + quote(string(encoded))
+		command = launch.Quote(self) + " " + mainFlag + " " + launch.Quote(string(encoded))
 	}
 	script := fmt.Sprintf("#!/bin/sh\nunset HERDR_CONFIG_PATH HERDR_CLIENT_SOCKET_PATH HERDR_STARTUP_CWD ENV\n"+
 		"export HOME=%[1]s XDG_CONFIG_HOME=%[1]s XDG_STATE_HOME=%[1]s SHELL=/bin/sh HERDR_SOCKET_PATH=%[2]s\nexec %[3]s \"$@\"\n",
-		quote(h.dir), quote(h.Socket), command)
+		launch.Quote(h.dir), launch.Quote(h.Socket), command)
 	config := fmt.Sprintf("onboarding = false\n[update]\nversion_check = false\nmanifest_check = false\n"+
 		"[server]\nheadless_cols = %d\nheadless_rows = %d\n", s.Size.Cols, s.Size.Rows)
 	h.must(cmp.Or(
@@ -117,8 +117,6 @@ func Install(t testing.TB, opts Options) *Herdr {
 	))
 	return h
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func (h *Herdr) must(err error) {
 	h.t.Helper()
