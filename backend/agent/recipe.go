@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// A Recipe is what one option adds to a launch. In its strings these stand for
+// the values of a [Launch]: {model}, {effort}, {session}, {dir}, {private},
+// {report_dir} and {report_rel}, which is relative to {dir}. Add "|regex" or
+// "|json" inside the braces to escape a value for a pattern or a quoted string.
+// In Args, "|item" refuses a value with a comma, for a flag that takes a list.
+type Recipe struct {
+	Args []string          `toml:"args"`
+	Env  map[string]string `toml:"env"`
+	// Files are written, by name, to {private}.
+	Files map[string]string `toml:"files"`
+	// Values, if any, are the only ones that the option may have.
+	Values []string `toml:"values"`
+	// KeepsModel says that the agent then ignores the model option, which is therefore refused.
+	KeepsModel bool `toml:"keeps_model"`
+	// Trusts says that the agent then runs [Profile.StartupFiles] with no dialog. In a
+	// directory that has any, [Profile.Spec] fails with [ErrBlocked] unless the launch trusts it.
+	Trusts bool `toml:"trusts"`
+	// Conflicts has patterns for files that the agent would obey over this recipe, each with an
+	// expression for their text. On a match [Profile.Spec] fails with [backend.ErrInvalid]. $NAME
+	// and ${NAME:-default} are expanded, and a relative pattern is sought like [Profile.RepoFiles].
+	Conflicts map[string]*regexp.Regexp `toml:"conflicts" json:",omitempty"`
+	// Headless replaces this recipe in a headless launch.
+	Headless *Recipe `toml:"headless"`
+}
+
+// Hooks are settings that make an agent report its state through package status.
+type Hooks struct {
+	// Flag takes a JSON settings file. Settings that the caller gives with it are merged in.
+	Flag string `toml:"flag"`
+	// Settings is a JSON object.
+	Settings string `toml:"settings"`
+}
+
+// Permission is how much an agent may do without asking.
+type Permission string
+
+// The levels of [Permission]. The zero value means Edits.
+const (
+	// ReadOnly lets the agent write nothing but its report.
+	ReadOnly Permission = "read-only"
+	// Ask lets it write its report, and makes it ask for anything more.
+	Ask Permission = "ask"
+	// Edits lets it change files in its directory.
+	Edits Permission = "edits"
+	// Full lets it do anything.
+	Full Permission = "full"
+)
+
+func (p Permission) validate() error {
+	if !slices.Contains([]Permission{ReadOnly, Ask, Edits, Full}, p) {
+		return fmt.Errorf("no permission level is named %q; use read-only, ask, edits or full", string(p))
+	}
+	return nil
+}
