@@ -114,6 +114,12 @@ func (c *Conversation) Status() (s Status) {
 	return s
 }
 
+// LastProgress returns when the agent last showed something new. Spinners and timers do not count.
+func (c *Conversation) LastProgress() (at time.Time) {
+	c.view(func(t *tracker) { at = later(t.history.since, t.picture.since) })
+	return at
+}
+
 // Changed blocks until the status's Seq is above seq, and returns it. If no such
 // status can come it fails with [backend.ErrExited], [backend.ErrLost] or [backend.ErrDetached].
 func (c *Conversation) Changed(ctx context.Context, seq uint64) (s Status, err error) {

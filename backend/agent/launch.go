@@ -44,6 +44,10 @@ type Launch struct {
 	ReportDir string
 	// Private is a private directory for the files that the launch needs. They must outlast the agent.
 	Private string
+	// StateDir is where panekit keeps what outlasts a run. Empty means the default state directory.
+	StateDir string
+	// Warn, if set, is told of what the launch leaves out or cannot check.
+	Warn func(message string)
 }
 
 // Check returns the error that Spec would give for options that p cannot honour,

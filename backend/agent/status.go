@@ -26,6 +26,9 @@ type Status struct {
 	Question *Question `json:"question,omitempty"`
 	// Exit is set when State is Exited.
 	Exit backend.Exit `json:"exit,omitempty"`
+	// Jobs counts the shell jobs that the agent says it has running in the background.
+	// They do not keep a turn from ending. A running subagent does, and counts as Working.
+	Jobs int `json:"jobs,omitempty"`
 	// Session is the agent's id for the conversation, if it has reported one.
 	Session string `json:"session,omitempty"`
 }

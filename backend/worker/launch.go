@@ -127,9 +127,17 @@ func (h *holder) prepare() (agent.Launch, error) {
 	} else if err != nil {
 		return agent.Launch{}, stateError(unnamed(err))
 	}
-	l := h.task.launch()
+	l := h.agentLaunch()
 	l.Session, l.ReportDir, l.Private = h.rec.Session, filepath.Dir(h.slot.Path()), h.private()
 	return l, nil
+}
+
+// agentLaunch returns the task's choices, with the state directory and a way to warn the caller.
+func (h *holder) agentLaunch() agent.Launch {
+	l := h.task.launch()
+	l.StateDir = h.w.opts.StateDir
+	l.Warn = func(message string) { h.run.emit(Event{Type: EventWarning, Message: h.mask.Mask(message)}) }
+	return l
 }
 
 // spec is the profile's, which fails only by refusing l or by not writing its private files.

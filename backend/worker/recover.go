@@ -142,7 +142,7 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 	}
 	var opts agent.Options
 	if h.task != nil {
-		opts.Profile, opts.Launch = h.task.Agent, h.task.launch()
+		opts.Profile, opts.Launch = h.task.Agent, h.agentLaunch()
 		h.rec.terms = h.terms()
 	} else {
 		var stored storedProfile
@@ -150,7 +150,7 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 			return Result{}, stateError(err)
 		}
 		opts.Profile = &stored.Profile
-		opts.Launch = agent.Launch{Dir: h.rec.Dir, Permission: h.rec.Permission, Trust: h.rec.Trust, Env: map[string]string{}}
+		opts.Launch = agent.Launch{Dir: h.rec.Dir, Permission: h.rec.Permission, Trust: h.rec.Trust, StateDir: h.w.opts.StateDir, Env: map[string]string{}}
 		for _, name := range opts.Profile.KeyVariables {
 			if slices.Contains(h.rec.Passed, name) {
 				opts.Launch.Env[name] = "passed" // the policy asks only whether it has a value

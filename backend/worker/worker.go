@@ -81,6 +81,7 @@ func newWorker(b backend.Backend, opts Options) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	opts.StateDir = root
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.Label = cmp.Or(opts.Label, "{agent}: {objective}")
 	opts.MaxPrompt = cmp.Or(opts.MaxPrompt, 1<<20)
