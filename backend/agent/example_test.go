@@ -68,12 +68,12 @@ func ExampleProfile() {
 
 func ExamplePolicy() {
 	// Approve running the tests, and leave the rest to the default.
-	var policy agent.Policy = func(q agent.Question, usual agent.Decision) agent.Decision {
+	var policy agent.Policy = func(_ context.Context, q agent.Question, usual agent.Decision) agent.Decision {
 		if q.Kind == screen.KindPermission && q.Text == "Allow go test?" {
 			return agent.Decision{Option: "Yes"}
 		}
 		return usual
 	}
-	fmt.Println(policy(agent.Question{Kind: screen.KindPermission, Text: "Allow go test?"}, agent.Decision{}).Option)
+	fmt.Println(policy(context.Background(), agent.Question{Kind: screen.KindPermission, Text: "Allow go test?"}, agent.Decision{}).Option)
 	// Output: Yes
 }

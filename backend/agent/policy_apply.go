@@ -36,7 +36,7 @@ func (c *Conversation) applyPolicy(ctx context.Context) {
 		if c.policy != nil {
 			copied := *q
 			copied.Options = slices.Clone(q.Options)
-			decision = c.policy(copied, decision)
+			decision = c.policy(ctx, copied, decision)
 		}
 		if decision.Option == "" && decision.Proceed {
 			if answers[key]++; answers[key] > maxAnswers {

@@ -178,7 +178,7 @@ func TestOnlyADialogThatKeepsComingBackIsReferred(t *testing.T) {
 
 func TestAPolicyOverrulesTheDefault(t *testing.T) {
 	each(t, []way{"screen", "osc"}, func(s *stage) {
-		s.opts.Policy = func(q agent.Question, usual agent.Decision) agent.Decision {
+		s.opts.Policy = func(_ context.Context, q agent.Question, usual agent.Decision) agent.Decision {
 			time.Sleep(10 * time.Second)
 			if q.Kind == screen.KindPermission {
 				return agent.Decision{Option: "Yes, always"}
@@ -197,7 +197,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		var log bytes.Buffer
 		s.size.Cols, s.opts.Logger = 30, slog.New(slog.NewTextHandler(&log, nil))
 		s.opts.Launch.Env, s.opts.Launch.Secrets = map[string]string{"SCRIPTED_API_KEY": key}, []string{marked}
-		s.opts.Policy = func(q agent.Question, usual agent.Decision) agent.Decision {
+		s.opts.Policy = func(_ context.Context, q agent.Question, usual agent.Decision) agent.Decision {
 			s.opts.Logger.Info(fmt.Sprint(q))
 			return usual
 		}

@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -152,7 +153,9 @@ func TestLateAnswerMissesALookalikeQuestion(t *testing.T) {
 
 func TestOperatorDoesNotOverruleTheOwnersPolicy(t *testing.T) {
 	r := newRig(t, func(o *worker.Options) {
-		o.Policy = func(agent.Question, agent.Decision) agent.Decision { return agent.Decision{Reason: "ask first"} }
+		o.Policy = func(context.Context, agent.Question, agent.Decision) agent.Decision {
+			return agent.Decision{Reason: "ask first"}
+		}
 	})
 	run := r.start(r.task(script{Start: steps{trust}}))
 	r.equal("the reason", r.await(run, worker.EventBlocked, 1).Question.Reason, "ask first")

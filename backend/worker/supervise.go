@@ -24,7 +24,7 @@ func (h *holder) supervise(ctx context.Context, opts agent.Options, how EventTyp
 	opts.Asked, opts.Policy = h.rec.Asked, h.decide
 	if h.rec.OwnPolicy && h.w.opts.Policy == nil {
 		// The default might accept what the owner's policy would not.
-		opts.Policy = func(agent.Question, agent.Decision) agent.Decision {
+		opts.Policy = func(context.Context, agent.Question, agent.Decision) agent.Decision {
 			return agent.Decision{Reason: "the run's owner has a policy of its own, and is not supervising"}
 		}
 	}
@@ -41,9 +41,9 @@ func (h *holder) supervise(ctx context.Context, opts agent.Options, how EventTyp
 }
 
 // decide is the caller's policy, with an event for each dialog that it answers.
-func (h *holder) decide(q agent.Question, decision agent.Decision) agent.Decision {
+func (h *holder) decide(ctx context.Context, q agent.Question, decision agent.Decision) agent.Decision {
 	if h.w.opts.Policy != nil {
-		decision = h.w.opts.Policy(q, decision)
+		decision = h.w.opts.Policy(ctx, q, decision)
 	}
 	if decision.Proceed || decision.Option != "" {
 		h.run.emit(Event{Type: EventDialog, Question: h.tellable(agent.Status{Question: &q}).Question})

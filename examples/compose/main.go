@@ -41,7 +41,7 @@ func main() {
 	defer b.Close()
 	pane := must(b.Open(ctx, spec))
 
-	conv := agent.New(pane, agent.Options{Profile: claude, Launch: launch, Policy: func(q agent.Question, d agent.Decision) agent.Decision {
+	conv := agent.New(pane, agent.Options{Profile: claude, Launch: launch, Policy: func(_ context.Context, q agent.Question, d agent.Decision) agent.Decision {
 		if !d.Proceed { // such as a login, which nobody is here to answer
 			log.Printf("the agent asks %q", q.Text)
 			giveUp()
