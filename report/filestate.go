@@ -60,6 +60,17 @@ type version struct {
 
 func versionOf(stat *unix.Stat_t) version { return version{stat.Ino, stat.Size, stat.Mtim, stat.Ctim} }
 
+// Version is an opaque text that differs once the file has been written again, even
+// with the same bytes, as far as the file system's clock can tell two writes apart.
+// It can be stored: a restart or a change of the file's mode leaves it as it is.
+// It is empty unless the file is [Unfinished] or [Complete].
+func (s FileState) Version() string {
+	if s.Kind != Unfinished && s.Kind != Complete {
+		return ""
+	}
+	return fmt.Sprintf("%x-%x-%x", s.version.inode, s.version.size, s.version.modified.Nano())
+}
+
 // Err is nil for a complete file. Otherwise it matches [ErrNoReport],
 // [ErrUnfinished] or [ErrUnusable], and perhaps [ErrTooLarge].
 func (s FileState) Err() error {

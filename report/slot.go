@@ -39,9 +39,17 @@ func (s *Slot) Env() map[string]string {
 // in plain words, so it opens no completion popup and an echo of it ends no report.
 func (s *Slot) Instruction() string { return "When you have finished, " + s.request() }
 
-// Reminder asks again, in one line, an agent that ended its turn without the report.
+// Reminder asks again, in one line, an agent that ended its turn with a report that
+// is missing, unfinished or out of date.
 func (s *Slot) Reminder() string {
-	return "I do not see your finished answer yet. Please " + s.request()
+	return "I do not see your finished answer yet, or it is older than my last message. Please " + s.request()
+}
+
+// UpdateRequest asks for the report to be brought up to date, in one line to follow
+// a message sent during a run. It asks for the file to be written even if nothing
+// changes, so that [FileState.Version] shows that the agent has done so.
+func (s *Slot) UpdateRequest() string {
+	return "When you have dealt with this, bring your answer up to date, and write it again even if nothing in it changes: " + s.request()
 }
 
 func (s *Slot) request() string {
@@ -51,7 +59,8 @@ func (s *Slot) request() string {
 		path = filepath.Join(sharedName, s.folder.attempt, reportFile)
 	}
 	return `write your complete final answer in Markdown to the file "` + path +
-		`" and end that file with a line that holds only ` + s.end + " and nothing else."
+		`" and end that file with a line that holds only ` + s.end + " and nothing else." +
+		" Write that file last, once any jobs that your answer needs have ended."
 }
 
 // Changed blocks until the file's state is not last, and returns it.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/panekit/panekit/internal/await/awaittest"
 	"github.com/panekit/panekit/report"
@@ -86,13 +87,13 @@ func TestLinksAndSpecialFilesAreNeverSealedOrFollowed(t *testing.T) {
 }
 
 func TestInstructionIsOneLineThatNamesThePathAndCannotEndAReport(t *testing.T) {
-	asked := regexp.MustCompile(`^[[:upper:]][[:print:]世]* file "(.+)" and .* only (\S+) [a-z ]+\.$`)
+	asked := regexp.MustCompile(`^[[:upper:]][[:print:]世]* file "(.+)" and .* only (\S+) [A-Za-z,. ]+\.$`)
 	for name, relative := range map[string]bool{`a "b" 世`: false, "a\nb": true, "a\x1b[201~": true} {
 		r := newRig(t)
 		dir := filepath.Join(r.dir, name)
 		awaittest.Must(0, os.Mkdir(dir, 0o700))
 		r.Slot = awaittest.Must(r.sealer.Prepare(name, dir))
-		for _, text := range []string{r.Instruction(), r.Reminder()} {
+		for _, text := range []string{r.Instruction(), r.Reminder(), r.UpdateRequest()} {
 			found := asked.FindStringSubmatch(text)
 			if found == nil {
 				t.Fatalf("cannot read %q", text)
@@ -165,4 +166,27 @@ func TestSealedBytesOutliveEditsRestartsAndTheWorkspace(t *testing.T) {
 	r.restart()
 	sealed(r.Seal(r.ctx))
 	sealed(r.sealer.Load(testID))
+}
+
+func TestVersionChangesWithEachWriteAndWithNothingElse(t *testing.T) {
+	r := newRig(t)
+	if got := r.State().Version(); got != "" {
+		t.Errorf("a missing file has version %q", got)
+	}
+	r.finish("same\n")
+	// An older time stands in for waiting until the file system's clock has moved.
+	anHourAgo := time.Now().Add(-time.Hour)
+	awaittest.Must(0, os.Chtimes(r.Path(), anHourAgo, anHourAgo))
+	first := r.State().Version()
+
+	awaittest.Must(0, os.Chmod(r.Path(), 0o400))
+	awaittest.Must(0, os.Chmod(r.Path(), 0o600))
+	r.restart()
+	if got := r.State().Version(); got != first || got == "" {
+		t.Errorf("the version went from %q to %q with no write", first, got)
+	}
+	r.finish("same\n")
+	if got := r.State().Version(); got == first {
+		t.Errorf("the version is still %q after a write of the same bytes", got)
+	}
 }

@@ -47,9 +47,7 @@ func OfProcess(pid int) []string {
 // InVariable reports whether the name in a NAME=value entry suggests that the value is a secret.
 func InVariable(entry string) bool {
 	name, value, _ := strings.Cut(entry, "=")
-	name = strings.ToUpper(name)
-	telling := func(word string) bool { return strings.Contains(name, word) }
-	return len(value) >= minBytes && slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"}, telling)
+	return len(value) >= minBytes && IsCredentialName(name)
 }
 
 // among returns the secrets in NAME=value entries.
