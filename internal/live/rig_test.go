@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,11 @@ const (
 
 func TestMain(m *testing.M) {
 	fakeherdr.Main()
+	if bin := os.Getenv("PANEKIT_LIVE"); bin != "" {
+		if err := os.Setenv("PATH", bin+":"+os.Getenv("PATH")); err != nil {
+			panic(err)
+		}
+	}
 	m.Run()
 }
 
@@ -50,19 +56,33 @@ type cell struct{ agent, backend string }
 
 // matrix runs test for each agent on each backend, one at a time: agents are heavy.
 func matrix(t *testing.T, backends []string, test func(*testing.T, cell)) {
-	bin := os.Getenv("PANEKIT_LIVE")
-	if bin == "" {
+	eachCell(t, backends, func(*testing.T) {}, test)
+}
+
+// overlapping is matrix for a test that mostly sleeps. Its cells run together, and
+// with those of other such tests, as far as -test.parallel allows.
+func overlapping(t *testing.T, backends []string, test func(*testing.T, cell)) {
+	eachCell(t, backends, (*testing.T).Parallel, test)
+}
+
+// eachCell calls schedule at each level of the tree of tests.
+func eachCell(t *testing.T, backends []string, schedule func(*testing.T), test func(*testing.T, cell)) {
+	if os.Getenv("PANEKIT_LIVE") == "" {
 		t.Skip("real agents run only under .ci/live")
 	}
 	interfaces, err := net.Interfaces()
 	if err != nil || slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
 		t.Fatalf("real agents must have no network but loopback; use .ci/live (%v)", err)
 	}
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	schedule(t)
 	for _, name := range []string{"claude", "codex", "gemini", "opencode"} {
 		t.Run(name, func(t *testing.T) {
+			schedule(t)
 			for _, b := range backends {
-				t.Run(b, func(t *testing.T) { test(t, cell{name, b}) })
+				t.Run(b, func(t *testing.T) {
+					schedule(t)
+					test(t, cell{name, b})
+				})
 			}
 		})
 	}
@@ -87,6 +107,8 @@ type rig struct {
 	profile   *agent.Profile
 	panes     backend.Backend
 	worker    *worker.Worker
+	// warnings holds a pattern for each warning that sealed must see. It allows no other.
+	warnings []string
 }
 
 func (c cell) rig(t *testing.T, script mockmodel.Script) *rig { return c.rigAs(t, c.agent, script) }
@@ -99,9 +121,8 @@ func (c cell) rigAs(t *testing.T, settings string, script mockmodel.Script) *rig
 	root := t.TempDir()
 	r := &rig{T: t, cell: c, ctx: ctx, model: mockmodel.New(script), home: root + "/home", dir: root + "/my project", env: map[string]string{}}
 	t.Cleanup(r.model.Close)
-	r.write(r.dir+"/README.md", "A project.\n")
 	r.must(os.Mkdir(r.home, 0o700))
-	r.must(exec.CommandContext(ctx, "git", "init", "-q", r.dir).Run())
+	r.makeRepository()
 	if c == (cell{"gemini", headless}) {
 		settings = "gemini-signed-in"
 	}
@@ -130,6 +151,53 @@ func (c cell) rigAs(t *testing.T, settings string, script mockmodel.Script) *rig
 	r.must(err)
 	t.Cleanup(func() { r.must(errors.Join(r.worker.Close(), b.Close())) })
 	return r
+}
+
+// makeRepository makes a project that someone is working in. It has two commits,
+// an uncommitted change to notes.txt, and the untracked file scratch.txt.
+func (r *rig) makeRepository() {
+	r.Helper()
+	r.write(r.dir+"/README.md", "A project.\n")
+	r.git("init", "-q", "-b", "main")
+	r.git("config", "user.name", "A Developer")
+	r.git("config", "user.email", "developer@example.com")
+	r.git("add", ".")
+	r.git("commit", "-qm", "Start the project")
+	r.write(r.dir+"/notes.txt", "A committed note.\n")
+	r.git("add", ".")
+	r.git("commit", "-qm", "Add notes")
+	r.write(r.dir+"/notes.txt", "A note that is not committed.\n")
+	r.write(r.dir+"/scratch.txt", "An untracked file.\n")
+}
+
+// git runs git in the project, and returns what it printed.
+func (r *rig) git(args ...string) string {
+	r.Helper()
+	out, err := exec.CommandContext(r.ctx, "git", append([]string{"-C", r.dir}, args...)...).CombinedOutput()
+	if err != nil {
+		r.Fatalf("git %q: %v: %s", args, err, out)
+	}
+	return string(out)
+}
+
+// expectWarning makes sealed require a warning that matches pattern.
+func (r *rig) expectWarning(pattern string) { r.warnings = append(r.warnings, pattern) }
+
+// checkWarnings compares a run's warnings with those that are expected, and then expects none.
+func (r *rig) checkWarnings(got []string) {
+	r.Helper()
+	unexpected := slices.Clone(got)
+	for _, pattern := range r.warnings {
+		matches := regexp.MustCompile(pattern).MatchString
+		if !slices.ContainsFunc(got, matches) {
+			r.Errorf("no warning matches %q among %q", pattern, got)
+		}
+		unexpected = slices.DeleteFunc(unexpected, matches)
+	}
+	if len(unexpected) > 0 {
+		r.Errorf("unexpected warnings: %q", unexpected)
+	}
+	r.warnings = nil
 }
 
 func (r *rig) must(err error) {
@@ -186,6 +254,7 @@ func (r *rig) sealed(run *worker.Run, body string) worker.Result {
 		r.Errorf("report = %q, want %q", got, body)
 	}
 	var state screen.State
+	var warnings []string
 	unprompted := 0
 	for e := range run.Events(r.ctx) {
 		if e.Type == worker.EventSent {
@@ -197,10 +266,14 @@ func (r *rig) sealed(run *worker.Run, body string) worker.Result {
 			}
 			state = e.State
 		}
-		if e.Type == worker.EventWarning || strings.Contains(fmt.Sprint(e, e.Question), mockmodel.Key) {
+		if e.Type == worker.EventWarning {
+			warnings = append(warnings, e.Message)
+		}
+		if strings.Contains(fmt.Sprint(e, e.Question), mockmodel.Key) {
 			r.Errorf("event %+v, question %+v", e, e.Question)
 		}
 	}
+	r.checkWarnings(warnings)
 	if unprompted > 0 {
 		r.Error("a turn was seen to end early: work began again with nothing sent")
 	}
