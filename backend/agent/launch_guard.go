@@ -31,6 +31,15 @@ func (p *Profile) untrusted(l Launch) string {
 	return ""
 }
 
+// admit refuses a launch that would run start-up files which are not trusted.
+// Otherwise it returns the recipes that tell the agent what it may load.
+func (p *Profile) admit(l Launch) ([]*Recipe, error) {
+	if found := p.untrusted(l); found != "" {
+		return nil, fmt.Errorf("%w: %s; review them, then trust the directory", ErrBlocked, found)
+	}
+	return nil, nil
+}
+
 // find returns the matches of patterns, relative to l.Dir, in it and in each parent up to
 // the one that is last. It passes over the home directory, whose files are the user's own.
 func (l Launch) find(patterns []string, last func(dir string) bool) (found []string) {
