@@ -92,6 +92,11 @@ func (a *adopted) locate(ctx context.Context) (place, error) {
 
 func (a *adopted) pids() (leader, program int) { return a.leader, a.group }
 
+func (a *adopted) tree() proctree.Tree {
+	job, _ := proctree.Identify(a.group) // A job that has gone gives an empty tree.
+	return job.Tree("")
+}
+
 func (a *adopted) exit(ctx context.Context, at place) (backend.Exit, bool, error) {
 	if a.group == 0 {
 		return backend.ExitUnknown, true, nil

@@ -22,8 +22,7 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 			return err
 		}
 	}
-	program := proctree.Tree{PID: r.Program.PID, Start: r.Program.Start, Marker: r.Marker}
-	if err := b.processes.End(ctx, program, b.opts.Grace); err != nil {
+	if err := b.processes.End(ctx, r.Program.Tree(r.Marker), b.opts.Grace); err != nil {
 		return err
 	}
 	at, err := b.locate(ctx, r)
@@ -88,7 +87,7 @@ func (b *Backend) closePane(ctx context.Context, at place) error {
 	if err != nil {
 		return unlessGone(err)
 	}
-	return b.processes.End(ctx, proctree.Tree{PID: leader.PID, Start: leader.Start}, b.opts.Grace)
+	return b.processes.End(ctx, leader.Tree(""), b.opts.Grace)
 }
 
 // leader identifies the process that herdr started in the pane.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launcher"
+	"github.com/panekit/panekit/internal/proctree"
 )
 
 // hangUp is how long a launcher gets to follow its pane or its server.
@@ -134,6 +135,8 @@ func (c client) findCommand(ctx context.Context, argv []string) (place, error) {
 func (m *managed) locate(ctx context.Context) (place, error) { return m.b.locate(ctx, m.record) }
 
 func (m *managed) pids() (leader, program int) { return m.Launcher.PID, m.Program.PID }
+
+func (m *managed) tree() proctree.Tree { return m.Program.Tree(m.Marker) }
 
 func (m *managed) exit(context.Context, place) (backend.Exit, bool, error) {
 	exit, ended, err := m.launch.Exit()

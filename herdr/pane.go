@@ -8,6 +8,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
@@ -24,6 +25,8 @@ type program interface {
 	locate(ctx context.Context) (place, error)
 	// pids returns the process that herdr started, and the program itself.
 	pids() (leader, program int)
+	// tree returns the program and all that it has started.
+	tree() proctree.Tree
 	// exit says whether the program has ended.
 	exit(ctx context.Context, at place) (exit backend.Exit, ended bool, err error)
 	// awaitExit returns when exit is worth asking.
@@ -57,6 +60,7 @@ type pane struct {
 var _ interface {
 	backend.Pane
 	backend.AgentWatcher
+	backend.ProcessLister
 } = (*pane)(nil)
 
 func (p *pane) Ref() backend.Ref { return p.ref }
@@ -120,6 +124,16 @@ func (p *pane) Info(ctx context.Context) (backend.Info, error) {
 		}
 	}
 	return info, nil
+}
+
+// Processes does not need the server.
+func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
+	err = p.Do(ctx, func(ctx context.Context) error {
+		leader, _ := p.program.pids()
+		started, err = p.b.processes.Offspring(ctx, p.program.tree(), leader)
+		return err
+	})
+	return started, err
 }
 
 func (p *pane) Resize(context.Context, screen.Size) error {

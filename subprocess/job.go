@@ -94,6 +94,10 @@ type Result struct {
 	// TailDropped counts the bytes that came before Tail.
 	TailDropped int64
 
+	// Ended holds what the program had started that still ran at the end, such as a
+	// dev server, oldest first. Run has ended those processes.
+	Ended []backend.Process
+
 	// WorkDir is the work directory, if it was kept. Removing it is then up to the caller.
 	WorkDir string
 

@@ -18,6 +18,8 @@ type pane struct {
 	reattached bool
 }
 
+var _ backend.ProcessLister = (*pane)(nil)
+
 // newPane needs the backend's lock.
 func (s *session) newPane(reattached bool) *pane {
 	p := &pane{View: s.stream.View(), session: s, reattached: reattached}
@@ -35,6 +37,15 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 	s.sizing.Lock()
 	defer s.sizing.Unlock()
 	return backend.Info{PID: s.proc.PID, Size: s.size, Reattached: p.reattached}, nil
+}
+
+func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
+	s := p.session
+	err = p.Do(ctx, func(ctx context.Context) error {
+		started, err = s.backend.scanner.Offspring(ctx, s.proc.Tree(), s.proc.PID)
+		return err
+	})
+	return started, p.failed("list the processes of", err)
 }
 
 func (p *pane) Resize(ctx context.Context, size screen.Size) error {

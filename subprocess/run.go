@@ -41,7 +41,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	logger := r.job.Logger
 	logger.Debug("headless run started", "program", r.cmd.Path, "pid", r.child.PID, "dir", r.dir)
 	began := time.Now()
-	result.Exit, err = r.supervise(ctx)
+	result.Exit, result.Ended, err = r.supervise(ctx)
 	result.Duration = time.Since(began)
 	r.output.finish(&result)
 	logger.Debug("headless run ended", "exit", int(result.Exit), "duration", result.Duration)
@@ -108,7 +108,8 @@ func (r *run) start() (err error) {
 }
 
 // supervise waits for the program, and then leaves no process and no goroutine.
-func (r *run) supervise(ctx context.Context) (backend.Exit, error) {
+// It returns the program's status, and the other processes that it had to end.
+func (r *run) supervise(ctx context.Context) (backend.Exit, []backend.Process, error) {
 	defer r.pipes.close()
 	defer r.ward.Release()
 	running := ctx
@@ -130,11 +131,14 @@ func (r *run) supervise(ctx context.Context) (backend.Exit, error) {
 		err = fmt.Errorf("%w after %v; raise it if the program needs longer", ErrBudget, r.job.Budget)
 	}
 	// Until the program is reaped its id is ours, and proves the same of everything in its session.
-	err = errors.Join(err, proctree.End(context.WithoutCancel(ctx), r.child.Tree(), r.job.Grace))
+	ctx = context.WithoutCancel(ctx)
+	var scanner proctree.Scanner
+	left, listErr := scanner.Offspring(ctx, r.child.Tree(), r.child.PID)
+	err = errors.Join(err, listErr, scanner.End(ctx, r.child.Tree(), r.job.Grace))
 	if alive, _ := r.child.Running(); alive {
-		return backend.ExitUnknown, err
+		return backend.ExitUnknown, left, err
 	}
-	return r.child.Reap(), err
+	return r.child.Reap(), left, err
 }
 
 // cancellation returns an error that matches both ctx's error and its cause.

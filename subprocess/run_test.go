@@ -17,6 +17,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/proctree/treetest"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/subprocess"
 )
 
@@ -215,5 +216,17 @@ func TestGrandchildThatHoldsThePipesIsEnded(t *testing.T) {
 				t.Error("the grandchild outlived the run")
 			}
 		})
+	}
+}
+
+func TestWhatIsLeftRunningIsEndedAndNamed(t *testing.T) {
+	// The server holds both outputs open, and the writer before it ends by itself.
+	res := run(t, job{Argv: sh("printf late | cat & sleep 603 &")})
+	if len(res.Ended) != 1 || res.Ended[0].Command != "sleep 603" || string(res.Stdout) != "late" {
+		t.Fatalf("got %+v, want the output and the one process that was left", res)
+	}
+	left, _ := proctree.Identify(res.Ended[0].PID)
+	if running, _ := left.Running(); running {
+		t.Error("the process that was left still runs")
 	}
 }

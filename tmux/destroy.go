@@ -35,7 +35,7 @@ func (p *pane) destroy(ctx context.Context) error {
 	f := p.f
 	// A program that has yet to start, or whose files are gone, is found under its launcher.
 	root := cmp.Or(f.identify(), f.first)
-	err := p.b.processes.End(ctx, proctree.Tree{PID: root.PID, Start: root.Start, Marker: f.tag.Marker}, proctree.Grace)
+	err := p.b.processes.End(ctx, root.Tree(f.tag.Marker), proctree.Grace)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (p *pane) destroy(ctx context.Context) error {
 	}
 	if err != nil && f.first.PID != 0 {
 		p.b.opts.Logger.Debug("ending a launcher without tmux", "pane", f.ref.Pane, "cause", err)
-		if err := p.b.processes.End(ctx, proctree.Tree{PID: f.first.PID, Start: f.first.Start}, 0); err != nil {
+		if err := p.b.processes.End(ctx, f.first.Tree(""), 0); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -26,6 +27,8 @@ type pane struct {
 	reattached bool
 	destroyed  atomic.Bool
 }
+
+var _ backend.ProcessLister = (*pane)(nil)
 
 var errUntraceable = errors.New("the pane's launcher files are gone, so its program's exit cannot be seen; destroy the pane")
 
@@ -87,6 +90,27 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 	defer f.mu.Unlock()
 	info.Size = f.size
 	return info, nil
+}
+
+// Processes does not need the server.
+func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
+	err = p.Do(ctx, func(ctx context.Context) error {
+		var program proctree.Process
+		switch {
+		case p.occupant != nil:
+			program = p.occupant.leader
+		case p.f.launch == nil:
+			return errUntraceable
+		default:
+			program = p.f.identify()
+		}
+		if program.PID == 0 {
+			return nil // The program has yet to start.
+		}
+		started, err = p.b.processes.Offspring(ctx, program.Tree(p.f.tag.Marker), p.f.first.PID)
+		return err
+	})
+	return started, err
 }
 
 // withHub runs call on the connection to the pane's own server, and never another's.

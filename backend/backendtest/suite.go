@@ -48,6 +48,7 @@ type Config struct {
 
 	// NoProcesses says that programs are not real processes: Info.PID must be
 	// zero, and the backend must not be a [backend.Reaper].
+	// Otherwise, if its panes are [backend.ProcessLister]s, their lists must be true.
 	NoProcesses bool
 }
 
@@ -96,6 +97,8 @@ func Run(t *testing.T, config Config) {
 		{"PositionJoinsScreenAndOutput", positionJoinsScreenAndOutput},
 		{"SlowReaderStallsNobody", slowReaderStallsNobody},
 		{"ContextBoundsOnlyTheCall", contextBoundsOnlyTheCall},
+
+		{"ProcessesAreThoseStarted", processesAreThoseStarted},
 
 		{"DetachLeavesTheProgram", detachLeavesTheProgram},
 		{"DestroyIsIdempotent", destroyIsIdempotent},

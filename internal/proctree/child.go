@@ -57,7 +57,7 @@ func explain(err error) error {
 }
 
 // Tree returns the child and all that it starts.
-func (c *Child) Tree() Tree { return Tree{PID: c.PID, Start: c.Start, Marker: c.marker} }
+func (c *Child) Tree() Tree { return c.Process.Tree(c.marker) }
 
 // Reap blocks until the child has exited, and returns its status.
 func (c *Child) Reap() backend.Exit {

@@ -36,6 +36,9 @@ type Tree struct {
 	Marker string
 }
 
+// Tree returns the tree whose program is p.
+func (p Process) Tree(marker string) Tree { return Tree{PID: p.PID, Start: p.Start, Marker: marker} }
+
 // End is [Scanner.End] with a scanner of its own.
 func End(ctx context.Context, tree Tree, grace time.Duration) error {
 	return new(Scanner).End(ctx, tree, grace)
@@ -46,10 +49,7 @@ func End(ctx context.Context, tree Tree, grace time.Duration) error {
 // is cut short: a cancelled caller must not leak processes. It fails if some
 // process could not be ended, such as one that runs as another user.
 func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error {
-	h := hunt{scanner: s, tree: tree, ours: map[int]uint64{}}
-	if root, ok := tree.root(); ok {
-		h.ours[root.PID] = root.Start
-	}
+	h := s.newHunt(tree)
 	asking, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	if h.ask(asking) {
@@ -88,8 +88,16 @@ type hunt struct {
 	looked  time.Time
 }
 
+func (s *Scanner) newHunt(tree Tree) *hunt {
+	h := &hunt{scanner: s, tree: tree, ours: map[int]uint64{}}
+	if root, ok := tree.root(); ok {
+		h.ours[root.PID] = root.Start
+	}
+	return h
+}
+
 // find returns the tree's running processes.
-func (h *hunt) find() ([]Process, error) {
+func (h *hunt) find() ([]entry, error) {
 	t, err := h.scanner.scan(h.tree.Start)
 	if err != nil {
 		return nil, fmt.Errorf("read the process table: %w", err)
@@ -111,7 +119,7 @@ func (h *hunt) find() ([]Process, error) {
 		}
 	}
 	h.leaders, h.looked = nil, time.Now()
-	var running []Process
+	var running []entry
 	for seen := map[int]bool{os.Getpid(): true}; len(queue) > 0; queue = queue[1:] {
 		pid := queue[0]
 		if seen[pid] {
@@ -125,7 +133,7 @@ func (h *hunt) find() ([]Process, error) {
 		if e, ok := t.byPID[pid]; ok {
 			h.ours[pid] = e.Start
 			if !e.exited {
-				running = append(running, e.Process)
+				running = append(running, e)
 			}
 		}
 	}
@@ -153,7 +161,7 @@ func (h *hunt) ask(ctx context.Context) bool {
 func (h *hunt) kill(ctx context.Context) error {
 	for {
 		frozen, err := h.freeze()
-		var killed []Process
+		var killed []entry
 		for _, p := range frozen {
 			if failure := p.signal(syscall.SIGKILL); failure != nil {
 				err = errors.Join(err, fmt.Errorf("kill process %d: %w; end it by hand", p.PID, failure))
@@ -172,15 +180,15 @@ func (h *hunt) kill(ctx context.Context) error {
 
 // freeze stops the tree and returns it, so that no child is born between the
 // last look and its parent's death.
-func (h *hunt) freeze() ([]Process, error) {
-	var frozen []Process
+func (h *hunt) freeze() ([]entry, error) {
+	var frozen []entry
 	stopped := map[Process]bool{}
 	for range freezeRounds {
 		running, err := h.find()
 		before := len(frozen)
 		for _, p := range running {
-			if !stopped[p] {
-				stopped[p] = true
+			if !stopped[p.Process] {
+				stopped[p.Process] = true
 				frozen = append(frozen, p)
 				_ = p.signal(syscall.SIGSTOP)
 			}
@@ -192,7 +200,7 @@ func (h *hunt) freeze() ([]Process, error) {
 	return frozen, nil
 }
 
-func waitAll(ctx context.Context, processes []Process) error {
+func waitAll(ctx context.Context, processes []entry) error {
 	for _, p := range processes {
 		if err := p.Wait(ctx); err != nil {
 			// Not wrapped: this deadline is ours, and must not pass for the caller's.

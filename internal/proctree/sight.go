@@ -34,7 +34,7 @@ func Eldest(group int) (int, error) {
 	if len(entries) == 0 {
 		return 0, cmp.Or(err, os.ErrProcessDone)
 	}
-	return slices.MinFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.PID-b.PID) }).PID, nil
+	return slices.MinFunc(entries, olderFirst).PID, nil
 }
 
 // Prompts reports whether the process is an interactive shell. Its subshells

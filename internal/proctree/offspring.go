@@ -1,0 +1,55 @@
+package proctree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend"
+)
+
+// maxCommand is the limit on [backend.Process.Command].
+const maxCommand = 1 << 10
+
+// Offspring returns the tree's running processes, oldest first and without the program
+// itself. session is the id of the session that the program runs in.
+func (s *Scanner) Offspring(ctx context.Context, tree Tree, session int) ([]backend.Process, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	h := s.newHunt(tree)
+	program, _ := tree.root()
+	running, err := h.find()
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(running, olderFirst)
+	var offspring []backend.Process
+	for _, e := range running {
+		if e.Process == program {
+			continue
+		}
+		command, err := commandLine(e.PID)
+		if errors.Is(err, os.ErrProcessDone) {
+			continue
+		}
+		offspring = append(offspring, backend.Process{
+			PID:        e.PID,
+			Command:    strings.ToValidUTF8(command[:min(len(command), maxCommand)], ""),
+			Started:    startTime(e.Start),
+			OwnSession: e.session != session,
+		})
+	}
+	return offspring, nil
+}
+
+func olderFirst(a, b entry) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.PID-b.PID) }
+
+// commandLine returns pid's arguments, or its name if it shows none.
+func commandLine(pid int) (string, error) {
+	seen, err := sight(pid)
+	return cmp.Or(strings.Join(seen.argv, " "), seen.name), err
+}
