@@ -43,6 +43,10 @@ func (anthropic) tool(c call) (name string, input object) {
 		return "Write", object{"file_path": c.path, "content": c.content}
 	case shellCall:
 		return "Bash", object{"command": c.command}
+	case jobCall:
+		return "Bash", object{"command": c.command, "run_in_background": true}
+	case subagentCall:
+		return "Agent", object{"description": "Do a part", "prompt": c.task}
 	case namedCall:
 		return c.name, c.arguments
 	case askCall:
@@ -68,11 +72,12 @@ func (a anthropic) answer(r *reply) {
 	}
 	r.send(object{"type": "content_block_stop", "index": 0})
 	stop := "end_turn"
-	if name, input := a.tool(r.call); name != "" {
+	for i, c := range r.calls {
+		name, input := a.tool(c)
 		stop = "tool_use"
-		r.send(object{"type": "content_block_start", "index": 1, "content_block": object{"type": "tool_use", "id": "toolu_" + r.id, "name": name, "input": object{}}})
-		r.send(object{"type": "content_block_delta", "index": 1, "delta": object{"type": "input_json_delta", "partial_json": encode(input)}})
-		r.send(object{"type": "content_block_stop", "index": 1})
+		r.send(object{"type": "content_block_start", "index": i + 1, "content_block": object{"type": "tool_use", "id": "toolu_" + r.callID(i), "name": name, "input": object{}}})
+		r.send(object{"type": "content_block_delta", "index": i + 1, "delta": object{"type": "input_json_delta", "partial_json": encode(input)}})
+		r.send(object{"type": "content_block_stop", "index": i + 1})
 	}
 	r.send(object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": usage})
 	r.send(object{"type": "message_stop"})

@@ -35,6 +35,11 @@ func (chat) tool(c call) (name string, arguments object) {
 		return "write", object{"filePath": c.path, "content": c.content}
 	case shellCall:
 		return "bash", object{"command": c.command}
+	case jobCall:
+		// OpenCode's shell tool has no option for it.
+		return "bash", object{"command": "nohup " + c.command + " >/dev/null 2>&1 &"}
+	case subagentCall:
+		return "task", object{"description": "Do a part", "prompt": c.task, "subagent_type": "general"}
 	case namedCall:
 		return c.name, c.arguments
 	case askCall:
@@ -56,10 +61,11 @@ func (c chat) answer(r *reply) {
 		return
 	}
 	finish := "stop"
-	if name, arguments := c.tool(r.call); name != "" {
+	for i, call := range r.calls {
+		name, arguments := c.tool(call)
 		finish = "tool_calls"
 		function := object{"name": name, "arguments": encode(arguments)}
-		chunk(object{"tool_calls": []object{{"index": 0, "id": "call_" + r.id, "type": "function", "function": function}}}, nil)
+		chunk(object{"tool_calls": []object{{"index": i, "id": "call_" + r.callID(i), "type": "function", "function": function}}}, nil)
 	}
 	chunk(object{}, finish)
 	_, _ = fmt.Fprint(r.w, "data: [DONE]\n\n")

@@ -48,6 +48,10 @@ func (gemini) tool(c call) (name string, args object) {
 		return "write_file", object{"file_path": c.path, "content": c.content}
 	case shellCall:
 		return "run_shell_command", object{"command": c.command}
+	case jobCall:
+		return "run_shell_command", object{"command": c.command, "is_background": true}
+	case subagentCall:
+		return "invoke_agent", object{"agent_name": "generalist", "prompt": c.task}
 	case namedCall:
 		return c.name, c.arguments
 	case askCall:
@@ -72,11 +76,13 @@ func (g gemini) answer(r *reply) {
 	if !r.speak(func(line string) { r.send(response(object{"text": line}, false)) }) {
 		return
 	}
-	last := object{"text": ""}
-	if name, args := g.tool(r.call); name != "" {
-		last = object{"functionCall": object{"id": r.id, "name": name, "args": args}}
+	if len(r.calls) == 0 {
+		r.send(response(object{"text": ""}, true))
 	}
-	r.send(response(last, true))
+	for i, c := range r.calls {
+		name, args := g.tool(c)
+		r.send(response(object{"functionCall": object{"id": r.callID(i), "name": name, "args": args}}, i == len(r.calls)-1))
+	}
 }
 
 func (gemini) fail(w http.ResponseWriter, s Step) {

@@ -65,6 +65,7 @@ func isNote(text string) bool {
 		"<system-reminder>", "<local-command-", "<command-name>", "[Request interrupted",
 		"<environment_context>", "<turn_aborted>", "# AGENTS.md instructions",
 		"<session_context>", "System: ",
+		"<task-notification>", "Stop hook feedback:", "<hook_prompt", "<subagent_notification>",
 	}, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
@@ -78,14 +79,60 @@ type ledger struct {
 	script Script
 	turns  []*turn
 	inputs []string
+	// subagents holds those that a step has started.
+	subagents []subagentCall
 }
 
 func (l *ledger) next(req request) Step {
+	step := l.choose(req)
+	for _, c := range step.calls {
+		if subagent, ok := c.(subagentCall); ok {
+			l.subagents = append(l.subagents, subagent)
+		}
+	}
+	return step
+}
+
+// responses counts the model's responses since the latest prompt.
+func (r request) responses() (n int) {
+	previous := roleNote
+	for _, m := range r.messages {
+		switch {
+		case m.role == rolePrompt:
+			n = 0
+		case m.role == roleAnswer && previous != roleAnswer:
+			n++
+		}
+		previous = m.role
+	}
+	return n
+}
+
+// opensWith reports whether text stands in the request before the model's first response.
+func (r request) opensWith(text string) bool {
+	for _, m := range r.messages {
+		if m.role == roleAnswer {
+			break
+		}
+		if strings.Contains(m.text, text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *ledger) choose(req request) Step {
 	if req.side {
 		if req.wantJSON {
 			return Say(`{"title":"Mock task","complexity_reasoning":"mock","complexity_score":90,"reasoning":"mock","next_speaker":"user"}`)
 		}
 		return Say("Mock task")
+	}
+
+	for _, subagent := range l.subagents {
+		if req.opensWith(subagent.task) {
+			return stepAt(subagent.steps, req.responses())
+		}
 	}
 
 	var prompts, results []string
@@ -118,16 +165,16 @@ func (l *ledger) next(req request) Step {
 		}
 	}
 	t := l.find(prompts)
-	if t == nil || unanswered > 0 && t.step(0).Failure == 0 {
+	if t == nil || unanswered > 0 && stepAt(t.steps, 0).Failure == 0 {
 		t = l.record(req, prompts)
 	}
 	t.ToolResults = results
-	return t.step(len(results))
+	return stepAt(t.steps, req.responses())
 }
 
-func (t *turn) step(n int) Step {
-	if n < len(t.steps) {
-		return t.steps[n]
+func stepAt(steps []Step, n int) Step {
+	if n < len(steps) {
+		return steps[n]
 	}
 	return Say("Finished.")
 }

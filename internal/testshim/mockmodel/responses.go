@@ -2,6 +2,8 @@ package mockmodel
 
 import (
 	"encoding/json"
+	"fmt"
+	"hash/crc32"
 	"net/http"
 	"strings"
 )
@@ -37,6 +39,12 @@ func (responses) parse(_ *http.Request, body []byte) (request, error) {
 	return req, err
 }
 
+// runToTheEnd polls a command, since Codex leaves one that takes over 10 s running in the background.
+const runToTheEnd = `// @exec: {"yield_time_ms": 300000}
+let result = await tools.exec_command(%s)
+while (result.session_id) result = await tools.write_stdin({session_id: result.session_id, chars: ""})
+text(result)`
+
 // tool returns an output item. Codex reaches files and the shell through one
 // tool that runs JavaScript.
 func (responses) tool(c call) object {
@@ -48,10 +56,16 @@ func (responses) tool(c call) object {
 		added := "+" + strings.ReplaceAll(strings.TrimSuffix(c.content, "\n"), "\n", "\n+")
 		return exec("apply_patch", "*** Begin Patch\n*** Add File: "+c.path+"\n"+added+"\n*** End Patch\n")
 	case shellCall:
+		arguments := object{"cmd": c.command}
 		if c.escalate {
-			return exec("exec_command", object{"cmd": c.command, "sandbox_permissions": "require_escalated", "justification": "The task needs it."})
+			arguments["sandbox_permissions"], arguments["justification"] = "require_escalated", "The task needs it."
 		}
-		return exec("exec_command", object{"cmd": c.command})
+		return object{"type": "custom_tool_call", "name": "exec", "input": fmt.Sprintf(runToTheEnd, encode(arguments))}
+	case jobCall:
+		return exec("exec_command", object{"cmd": c.command, "yield_time_ms": 250})
+	case subagentCall:
+		arguments := object{"task_name": fmt.Sprintf("part_%x", crc32.ChecksumIEEE([]byte(c.task))), "message": c.task, "fork_turns": "none"}
+		return object{"type": "function_call", "namespace": "collaboration", "name": "spawn_agent", "arguments": encode(arguments)}
 	case namedCall:
 		return exec(c.name, c.arguments)
 	case askCall:
@@ -62,7 +76,6 @@ func (responses) tool(c call) object {
 }
 
 func (p responses) answer(r *reply) {
-	call := p.tool(r.call)
 	message := object{"type": "message", "id": "msg_" + r.id, "role": "assistant", "content": []object{}}
 	r.send(object{"type": "response.created", "response": object{"id": "resp_" + r.id}})
 	r.send(object{"type": "response.output_item.added", "output_index": 0, "item": message})
@@ -73,9 +86,10 @@ func (p responses) answer(r *reply) {
 	}
 	message["content"] = []object{{"type": "output_text", "text": r.Text}}
 	r.send(object{"type": "response.output_item.done", "output_index": 0, "item": message})
-	if call != nil {
-		call["call_id"] = "call_" + r.id
-		r.send(object{"type": "response.output_item.done", "output_index": 1, "item": call})
+	for i, c := range r.calls {
+		call := p.tool(c)
+		call["call_id"] = "call_" + r.callID(i)
+		r.send(object{"type": "response.output_item.done", "output_index": i + 1, "item": call})
 	}
 	usage := object{"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
 	r.send(object{"type": "response.completed", "response": object{"id": "resp_" + r.id, "usage": usage}})

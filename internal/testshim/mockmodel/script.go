@@ -7,9 +7,11 @@ import (
 )
 
 // A Script gives the model's side of the turn that a delivery starts: one Step
-// for each request, so every Step but the last calls a tool. A turn that runs
-// out of steps ends with a short answer. It is called once for each delivery,
-// never concurrently, and must not call the Server.
+// for each request. A Step that calls no tool ends the turn, and the steps after
+// it are played only if the agent goes on by itself: when a subagent or a job
+// ends, or a hook sends it back to work. A turn that runs out of steps ends with
+// a short answer. A Script is called once for each delivery, never concurrently,
+// and must not call the Server.
 type Script func(Delivery) []Step
 
 // Step is one response. Build it with Say, Write, Shell, Ask, Call or Fail.
@@ -25,7 +27,7 @@ type Step struct {
 	// Reset is when a UsageLimit lifts.
 	Reset time.Time
 
-	call call
+	calls []call
 }
 
 // Failure is an API error, which each provider words in its own way.
@@ -45,7 +47,7 @@ const (
 // Refusal is the message of a BadRequest.
 const Refusal = "The mock declines."
 
-// call is one of writeCall, shellCall, askCall and namedCall, or nil.
+// call is one of the types below.
 type call any
 
 type (
@@ -53,6 +55,11 @@ type (
 	shellCall struct {
 		command  string
 		escalate bool
+	}
+	jobCall      struct{ command string }
+	subagentCall struct {
+		task  string
+		steps []Step
 	}
 	askCall struct {
 		question string
@@ -69,28 +76,48 @@ func Say(text string) Step { return Step{Text: text} }
 
 // Write calls the agent's tool for writing a file.
 func Write(path, content string) Step {
-	return Step{Text: "Writing a file.", call: writeCall{path, content}}
+	return Step{Text: "Writing a file.", calls: []call{writeCall{path, content}}}
 }
 
-// Shell calls the agent's shell tool.
+// Shell calls the agent's shell tool, and waits for the command to end.
 func Shell(command string) Step {
-	return Step{Text: "Running a command.", call: shellCall{command: command}}
+	return Step{Text: "Running a command.", calls: []call{shellCall{command: command}}}
 }
 
 // ShellOutsideSandbox is Shell, and also asks Codex to lift its sandbox. Codex
 // seeks approval for no other command.
 func ShellOutsideSandbox(command string) Step {
-	return Step{Text: "Running a command.", call: shellCall{command, true}}
+	return Step{Text: "Running a command.", calls: []call{shellCall{command, true}}}
+}
+
+// Background starts a shell command, such as a dev server, and does not wait for it.
+func Background(command string) Step {
+	return Step{Text: "Starting a job.", calls: []call{jobCall{command}}}
+}
+
+// Delegate starts a subagent, whose model plays steps. Claude and Codex run it in
+// the background, and the others wait for it. task must not be part of any prompt.
+func Delegate(task string, steps ...Step) Step {
+	return Step{Text: "Starting a subagent.", calls: []call{subagentCall{task, steps}}}
+}
+
+// Together makes the tool calls of all the steps in one response.
+func Together(steps ...Step) Step {
+	all := Step{Text: "Doing several things at once."}
+	for _, step := range steps {
+		all.calls = append(all.calls, step.calls...)
+	}
+	return all
 }
 
 // Ask calls the agent's tool for putting a question to the user.
 func Ask(question string, options ...string) Step {
-	return Step{Text: "One question first.", call: askCall{question, options}}
+	return Step{Text: "One question first.", calls: []call{askCall{question, options}}}
 }
 
 // Call calls any tool, by the name that the agent gives it.
 func Call(name string, arguments map[string]any) Step {
-	return Step{Text: "Using a tool.", call: namedCall{name, arguments}}
+	return Step{Text: "Using a tool.", calls: []call{namedCall{name, arguments}}}
 }
 
 // Fail returns an API error. A UsageLimit lifts three hours from now.

@@ -28,6 +28,9 @@ type reply struct {
 	id  string
 }
 
+// callID names the response's nth tool call.
+func (r *reply) callID(n int) string { return fmt.Sprintf("%s_%d", r.id, n) }
+
 // send writes one server-sent event, named after its type if it has one.
 func (r *reply) send(event object) {
 	r.w.Header().Set("Content-Type", "text/event-stream")
