@@ -32,7 +32,7 @@ func (responses) parse(_ *http.Request, body []byte) (request, error) {
 			req.add("tool", item.Output.String())
 		}
 		for _, p := range item.Content {
-			req.add(item.Role, p.Text)
+			req.add(item.Role, p.Text+p.Encrypted)
 		}
 	}
 	req.side = tools == 0 || req.wantJSON
@@ -47,7 +47,7 @@ text(result)`
 
 // tool returns an output item. Codex reaches files and the shell through one
 // tool that runs JavaScript.
-func (responses) tool(c call) object {
+func (p responses) tool(c call) object {
 	exec := func(name string, argument any) object {
 		return object{"type": "custom_tool_call", "name": "exec", "input": "text(await tools." + name + "(" + encode(argument) + "))"}
 	}
@@ -65,8 +65,11 @@ func (responses) tool(c call) object {
 		return exec("exec_command", object{"cmd": c.command, "yield_time_ms": 250})
 	case subagentCall:
 		arguments := object{"task_name": fmt.Sprintf("part_%x", crc32.ChecksumIEEE([]byte(c.task))), "message": c.task, "fork_turns": "none"}
-		return object{"type": "function_call", "namespace": "collaboration", "name": "spawn_agent", "arguments": encode(arguments)}
+		return p.tool(namedCall{"collaboration.spawn_agent", arguments})
 	case namedCall:
+		if namespace, name, found := strings.Cut(c.name, "."); found {
+			return object{"type": "function_call", "namespace": namespace, "name": name, "arguments": encode(c.arguments)}
+		}
 		return exec(c.name, c.arguments)
 	case askCall:
 		questions := []object{{"title": c.question, "options": c.options}}

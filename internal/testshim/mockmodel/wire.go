@@ -84,6 +84,8 @@ type part struct {
 	Type    string  `json:"type"`
 	Text    string  `json:"text"`
 	Content content `json:"content"`
+	// Encrypted holds what one Codex agent says to another. The mock encrypts nothing.
+	Encrypted string `json:"encrypted_content"`
 }
 
 func (c *content) UnmarshalJSON(b []byte) error {
