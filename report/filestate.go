@@ -100,7 +100,7 @@ const endRoom = 4 << 10
 
 const readTries = 4
 
-// State returns the file's state now. It reads only the file's tail.
+// State returns the file's state now. Of an unfinished file it usually reads only the tail.
 func (s *Slot) State() FileState {
 	state, _ := s.inspect(false)
 	return state
@@ -145,37 +145,44 @@ func (s *Slot) read(file *os.File, stat *unix.Stat_t, withBody bool) (FileState,
 	// A file caught changing is unfinished, and in a state that it will not have again.
 	torn := state
 	torn.torn = true
-	window := int64(endRoom)
-	if withBody {
-		window = stat.Size
+
+	text, err := readTail(file, stat.Size, endRoom)
+	tailSuffices := err == nil && !withBody && s.end.absentFrom(text)
+	if err == nil && !tailSuffices && stat.Size > endRoom {
+		text, err = readTail(file, stat.Size, stat.Size)
 	}
-	var tail []byte
-	var found shape
-	var body int
-	for ; found == undecided; window *= 8 {
-		tail = make([]byte, min(window, stat.Size))
-		from := stat.Size - int64(len(tail))
-		if _, err := file.ReadAt(tail, from); errors.Is(err, io.EOF) {
-			return torn, nil, nil
-		} else if err != nil {
-			return FileState{}, nil, err
-		}
-		if found, body = classify(tail, from == 0, s.end); found == ended && from+int64(body) > s.maxBytes {
-			return tooLarge(s.maxBytes), nil, nil
-		}
-	}
-	if err := unix.Fstat(int(file.Fd()), stat); err != nil {
-		return FileState{}, nil, err
+	if err == nil {
+		err = unix.Fstat(int(file.Fd()), stat)
 	}
 	switch {
-	case found == blank:
+	case errors.Is(err, io.EOF):
+		return torn, nil, nil
+	case err != nil:
+		return FileState{}, nil, err
+	case allBlank(text):
 		return FileState{}, nil, nil
 	case versionOf(stat) != state.version:
 		return torn, nil, nil
-	case found == endLineOnly:
-		return unusable("it has the end line and no body"), nil, nil
-	case found == ended:
-		state.Kind = Complete
+	case tailSuffices:
+		return state, nil, nil
 	}
-	return state, tail[:body], nil
+
+	body, ended := s.end.split(text)
+	switch {
+	case !ended:
+		return state, body, nil
+	case allBlank(body):
+		return unusable("it has the end line and no body"), nil, nil
+	case int64(len(body)) > s.maxBytes:
+		return tooLarge(s.maxBytes), nil, nil
+	}
+	state.Kind = Complete
+	return state, body, nil
+}
+
+// readTail reads up to limit bytes from the end of a file of that size.
+func readTail(file *os.File, size, limit int64) ([]byte, error) {
+	tail := make([]byte, min(size, limit))
+	_, err := file.ReadAt(tail, size-int64(len(tail)))
+	return tail, err
 }

@@ -28,7 +28,7 @@ const (
 // and path. A JSON string cannot hold invalid UTF-8, so such a body has U+FFFD
 // there and its exact bytes in body_base64.
 type Report struct {
-	// Body is every byte before the end line, unaltered.
+	// Body is what the agent wrote, less every end line and its decoration. The rest is unaltered.
 	Body []byte
 	// Digest is "sha256:" and the body's hash in hex.
 	Digest   string

@@ -11,6 +11,11 @@
 // The agent writes .panekit/<attempt>/report.md in its directory and ends it with
 // a line that holds the attempt's random token. Only that line says that the file is
 // whole, so a file half written, cut off or left by another attempt is not sealed.
+// The line may be decorated as models do it, with backticks, emphasis, a comment or a
+// code fence. Neither it nor its decoration becomes part of the report.
+//
+// The folder is hidden from git by a .gitignore of its own and, until [Slot.Cleanup],
+// by a line in the repository's info/exclude.
 package report
 
 import (
@@ -110,7 +115,12 @@ func (s *ReportSealer) prepare(id, dir string) (*Slot, error) {
 	if store.isSealed() {
 		return slot, nil
 	}
-	return slot, slot.folder.make()
+	if err := slot.folder.make(); err != nil {
+		return nil, err
+	}
+	// An agent cannot commit to a repository that we cannot write, and the folder's own .gitignore remains.
+	_ = slot.exclude.add(claim.Attempt)
+	return slot, nil
 }
 
 // Lookup returns a slot that was prepared before, and makes nothing.
@@ -135,7 +145,7 @@ func (s *ReportSealer) Load(id string) (Report, error) {
 }
 
 // Remove forgets id and deletes its sealed report, if there is either. It leaves
-// the agent's directory alone: call [Slot.Cleanup] first.
+// the agent's directory alone: call [Slot.Cleanup] or [Slot.Discard] first.
 func (s *ReportSealer) Remove(id string) error {
 	if err := s.store(id).remove(); err != nil {
 		return fmt.Errorf("remove report %q: %w", id, err)
@@ -149,7 +159,8 @@ func (s *ReportSealer) slot(store store, claim claim) *Slot {
 	return &Slot{
 		store:    store,
 		folder:   folder{dir: string(claim.Dir), attempt: claim.Attempt},
-		end:      claim.End,
+		exclude:  excludeFile(claim.Exclude),
+		end:      newEndLine(claim.End),
 		maxBytes: s.maxBytes,
 		watcher:  s.watcher,
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,8 @@ import (
 type Slot struct {
 	store    store
 	folder   folder
-	end      string
+	exclude  excludeFile
+	end      endLine
 	maxBytes int64
 	watcher  *watcher
 }
@@ -27,11 +27,11 @@ type Slot struct {
 func (s *Slot) Path() string { return s.folder.report() }
 
 // EndLine is the line, without its newline, by which the agent ends the file.
-func (s *Slot) EndLine() string { return s.end }
+func (s *Slot) EndLine() string { return s.end.token }
 
 // Env gives the agent the path and the end line, as PANEKIT_REPORT and PANEKIT_REPORT_END.
 func (s *Slot) Env() map[string]string {
-	return map[string]string{"PANEKIT_REPORT": s.Path(), "PANEKIT_REPORT_END": s.end}
+	return map[string]string{"PANEKIT_REPORT": s.Path(), "PANEKIT_REPORT_END": s.end.token}
 }
 
 // Instruction asks for the report, in one line to follow the task. It is worded as
@@ -59,7 +59,7 @@ func (s *Slot) request() string {
 		path = filepath.Join(sharedName, s.folder.attempt, reportFile)
 	}
 	return `write your complete final answer in Markdown to the file "` + path +
-		`" and end that file with a line that holds only ` + s.end + " and nothing else." +
+		`" and end that file with a line that holds only ` + s.end.token + " and nothing else." +
 		" Write that file last, once any jobs that your answer needs have ended."
 }
 
@@ -133,36 +133,39 @@ func (s *Slot) SealUnfinished(ctx context.Context, state FileState, by SealedBy)
 		by = ByAgent
 	case now.Kind != Unfinished:
 		return s.failed(now.Err())
+	case allBlank(body):
+		return s.failed(fmt.Errorf("%w: the file has the token and no body", ErrNoReport))
 	}
 	return s.seal(ctx, body, by)
 }
 
 // SealBytes seals a headless run's output, [ByStdout]. It is taken as it is, less
-// the end line if it ends with that. A blank one fails with [ErrNoReport].
+// any end line. A blank one fails with [ErrNoReport].
 //
 // If the state directory cannot take it, it is left at [Slot.Path] with the end line
 // on a line of its own, for a later [Slot.Seal].
 func (s *Slot) SealBytes(output []byte) (Report, error) {
-	found, body := classify(output, true, s.end)
-	if found == blank || found == endLineOnly {
+	body, _ := s.end.split(output)
+	if allBlank(body) {
 		return s.failed(fmt.Errorf("%w: the output is blank", ErrNoReport))
 	}
-	rep, err := s.seal(context.Background(), output[:body], ByStdout)
-	if err != nil && int64(body) <= s.maxBytes && !errors.Is(err, ErrNoSlot) && !s.store.isSealed() {
-		err = errors.Join(err, s.folder.leave(output[:body], s.end))
+	rep, err := s.seal(context.Background(), body, ByStdout)
+	if err != nil && int64(len(body)) <= s.maxBytes && !errors.Is(err, ErrNoSlot) && !s.store.isSealed() {
+		err = errors.Join(err, s.folder.leave(body, s.end.token))
 	}
-	rep.Body = bytes.Clone(rep.Body)
 	return rep, err
 }
 
 // Cleanup removes the attempt's folder, and .panekit if no other run uses it, once
 // the report is sealed or if the agent wrote nothing there. Otherwise it returns the
 // path that it has kept: the file, or the folder if the agent wrote something else.
+// Either way it takes the attempt's line out of git's info/exclude.
 // Call it when the agent has stopped. It is idempotent.
 func (s *Slot) Cleanup() (kept string, err error) {
 	// The agent's copy is the only good one if the sealed copy has been altered.
 	_, unsealed := s.stored()
 	stays, err := s.folder.remove(unsealed == nil, s.State().Kind == Missing)
+	err = errors.Join(err, s.exclude.remove(s.folder.attempt))
 	if !stays {
 		return "", err
 	}
@@ -174,11 +177,18 @@ func (s *Slot) Cleanup() (kept string, err error) {
 	return kept, err
 }
 
+// Discard removes the attempt's folder with all that is in it, sealed or not, and
+// .panekit if no other run uses it. A sealed copy stays. It is idempotent.
+func (s *Slot) Discard() error {
+	_, err := s.folder.remove(true, false)
+	return errors.Join(err, s.exclude.remove(s.folder.attempt))
+}
+
 func (s *Slot) seal(ctx context.Context, body []byte, by SealedBy) (Report, error) {
 	if int64(len(body)) > s.maxBytes {
 		return s.failed(tooLarge(s.maxBytes).Err())
 	}
-	rep, err := s.store.seal(ctx, s.end, body, by)
+	rep, err := s.store.seal(ctx, s.end.token, body, by)
 	if err != nil {
 		return s.failed(err)
 	}
@@ -188,7 +198,7 @@ func (s *Slot) seal(ctx context.Context, body []byte, by SealedBy) (Report, erro
 func (s *Slot) stored() (Report, error) {
 	rep, err := s.store.load()
 	if err == nil {
-		err = s.store.belongsTo(s.end)
+		err = s.store.belongsTo(s.end.token)
 	}
 	if err != nil {
 		return s.failed(err)

@@ -27,7 +27,7 @@ func TestOnlyAWholeEndLineAfterABodySeals(t *testing.T) {
 		{file: "a\r\nEND\r\n", body: "a\r\n"},
 		{file: "\uFEFFa\n\n\uFEFF \tEND \t\n\n \n", body: "\uFEFFa\n\n"},
 		{file: "\xff\x00\xe4\xb8\nEND\n", body: "\xff\x00\xe4\xb8\n"},
-		{file: "END\nmore\nEND\n", body: "END\nmore\n"},
+		{file: "END\nmore\nEND\n", body: "more\n"},
 		{file: "a" + blanks + "END" + blanks, body: "a" + blanks},
 		{file: full + "END\n", body: full},
 		{file: "", err: report.ErrNoReport},
@@ -35,9 +35,9 @@ func TestOnlyAWholeEndLineAfterABodySeals(t *testing.T) {
 		{file: "half", err: report.ErrUnfinished},
 		{file: "a\nPANEKIT-END-", err: report.ErrUnfinished},
 		{file: "a\nsee END\n", err: report.ErrUnfinished},
-		{file: "a\nEND.\n", err: report.ErrUnfinished},
 		{file: "a\nEND\nand more\n", err: report.ErrUnfinished},
 		{file: "END\n", err: report.ErrUnusable},
+		{file: "```\nEND\n```\n", err: report.ErrUnusable},
 		{file: "\uFEFF" + blanks + "END\n", err: report.ErrUnusable},
 		{file: "x" + full + "END\n", err: report.ErrTooLarge},
 		{file: full + full, err: report.ErrTooLarge},
@@ -134,7 +134,7 @@ func TestUnfinishedFileIsSealedOnlyAsItWasSeen(t *testing.T) {
 	wantErr(t, report.ErrChanged)(r.SealUnfinished(r.ctx, seen, report.ByTurnEnd))
 	r.write(strings.Repeat("x", testLimit+1))
 	wantErr(t, report.ErrTooLarge)(r.SealUnfinished(r.ctx, r.State(), report.ByTurnEnd))
-	r.write("three\n\n")
+	r.write(r.EndLine() + "\nthree\n\n")
 	r.wantSealed("three\n\n", report.ByTurnEnd)(r.SealUnfinished(r.ctx, r.State(), report.ByTurnEnd))
 }
 
@@ -145,6 +145,7 @@ func TestOutputIsSealedUnlessBlankOrTooLarge(t *testing.T) {
 	wantErr(t, report.ErrTooLarge)(r.SealBytes(make([]byte, testLimit+1)))
 	r.wantSealed("out\n", report.ByStdout)(r.SealBytes([]byte("out\n" + r.EndLine())))
 	r.wantSealed("out\n", report.ByStdout)(r.SealBytes([]byte("out\n")))
+	r.wantSealed("out\n", report.ByStdout)(r.SealBytes([]byte("out\n**" + r.EndLine() + "**\n")))
 	wantErr(t, report.ErrSealed)(r.SealBytes([]byte("other")))
 }
 

@@ -39,6 +39,8 @@ type claim struct {
 	Dir     exactPath `json:"dir"`
 	Attempt string    `json:"attempt"`
 	End     string    `json:"end_line"`
+	// Exclude is kept because Dir may be a worktree that has gone by the clean-up.
+	Exclude exactPath `json:"git_exclude,omitempty"`
 }
 
 type seal struct {
@@ -121,6 +123,7 @@ func (s store) claim(dir string) (c claim, err error) {
 			return err
 		}
 		c = claim{Dir: exactPath(dir), Attempt: randomHex(12), End: "PANEKIT-END-" + randomHex(16)}
+		c.Exclude = exactPath(findExcludeFile(dir))
 		err = cmp.Or(statefile.WriteJSON(s.path(claimFile), storeVersion, c, statefile.Durable), statefile.SyncDir(root))
 		if err == nil && noRoot != nil {
 			err = statefile.SyncDir(filepath.Dir(root))
