@@ -1,104 +1,104 @@
 // Package secret masks secrets in text that leaves a pane: logs, receipts, events and errors.
+//
+// People judge masked text, for example a command that an agent asks to run. So a
+// path, a URL's host or an ordinary word is not hidden for resembling a part of a secret.
 package secret
 
 import (
+	"io"
 	"os"
+	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 )
 
-const (
-	minBytes = 8
-	// window is how many characters of a secret in a row give it away.
-	window = 12
-)
-
-// A Masker knows a set of secrets. The nil Masker masks nothing.
+// A Masker knows a set of secrets, and also masks the password of any URL. It is safe
+// for concurrent use. The nil Masker masks nothing.
 type Masker struct {
-	pieces  map[string]bool
-	lengths []int
+	values    []value
+	fragments fragmentSet
+	// longest is the length of the longest value.
+	longest int
 }
 
-// New returns a Masker for marked, and for the values in env and in our own
-// environment whose names suggest a secret.
-func New(env map[string]string, marked []string) *Masker {
-	m := &Masker{pieces: map[string]bool{}}
-	for _, value := range marked {
-		m.add(value)
-	}
+// New returns a Masker for the marked values, and for the secrets in env and in our own
+// environment: the values of variables that are named like credentials, and passwords
+// in URLs. Such a value is no secret if it is an existing path, which may be relative
+// to one of dirs.
+func New(env map[string]string, marked []string, dirs ...string) *Masker {
 	entries := os.Environ()
-	for name, value := range env {
-		entries = append(entries, name+"="+value)
+	for name, text := range env {
+		entries = append(entries, name+"="+text)
 	}
-	for _, value := range among(entries) {
-		m.add(value)
+	m := &Masker{}
+	for _, text := range slices.Concat(marked, inEnvironment(entries, nil, dirs)) {
+		if !isShortName(text, dirs) {
+			m.add(text)
+		}
 	}
 	return m
 }
 
-// OfProcess returns the secrets in the environment of a process of ours, on a system that has /proc.
-func OfProcess(pid int) []string {
-	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return among(strings.Split(string(environ), "\x00"))
-}
-
-// InVariable reports whether the name in a NAME=value entry suggests that the value is a secret.
-func InVariable(entry string) bool {
-	name, value, _ := strings.Cut(entry, "=")
-	return len(value) >= minBytes && IsCredentialName(name)
-}
-
-// among returns the secrets in NAME=value entries.
-func among(entries []string) (secrets []string) {
-	for _, entry := range entries {
-		if _, value, _ := strings.Cut(entry, "="); InVariable(entry) {
-			secrets = append(secrets, value)
-		}
+// isShortName reports whether text is short and names a file or a program, as "src" and
+// "rm" do. Masking it would keep nothing secret, and would hide what a command does.
+func isShortName(text string, dirs []string) bool {
+	if len(text) >= minBytes {
+		return false
 	}
-	return secrets
+	_, err := exec.LookPath(text)
+	return err == nil || isExistingPath(text, dirs)
 }
 
-func (m *Masker) add(value string) {
-	runes := slices.DeleteFunc([]rune(value), Layout)
-	n := min(window, len(runes))
-	if n == 0 {
+func (m *Masker) add(text string) {
+	v := newValue(text)
+	if len(v.solid) == 0 || slices.ContainsFunc(m.values, v.equal) {
 		return
 	}
-	if !slices.Contains(m.lengths, n) {
-		m.lengths = append(m.lengths, n)
+	m.values = append(m.values, v)
+	m.longest = max(m.longest, len(v.solid))
+	parts, isURL := secretPartsOfURL(text)
+	if !isURL {
+		m.fragments.add(text)
 	}
-	for i := 0; i+n <= len(runes); i++ {
-		m.pieces[string(runes[i:i+n])] = true
+	for _, part := range parts {
+		m.add(part)
 	}
 }
+
+// Empty reports whether m knows no secret value.
+func (m *Masker) Empty() bool { return m == nil || len(m.values) == 0 }
 
 // Layout says whether r is something that wrapping puts inside a word: white space or a border.
 func Layout(r rune) bool { return unicode.IsSpace(r) || r >= '─' && r <= '▟' }
 
 // Mask returns text with an asterisk for each character of a secret, even one
-// that is wrapped over several rows of a box.
+// that is wrapped over several rows of a box. Every other byte is unchanged.
 func (m *Masker) Mask(text string) string {
-	if m == nil || len(m.pieces) == 0 {
+	if m.Empty() && !strings.Contains(text, ":") {
 		return text
 	}
-	runes := []rune(text)
-	var solid []rune
-	var places []int
-	for i, r := range runes {
-		if !Layout(r) {
-			solid, places = append(solid, r), append(places, i)
-		}
+	var masked strings.Builder
+	masked.Grow(len(text))
+	_ = m.Copy(&masked, strings.NewReader(text)) // Neither of them can fail.
+	return masked.String()
+}
+
+// Copy writes to dst what [Masker.Mask] would make of all of src. Its memory does not
+// grow with the length of src.
+func (m *Masker) Copy(dst io.Writer, src io.Reader) error {
+	if m == nil {
+		_, err := io.Copy(dst, src)
+		return err
 	}
-	for _, n := range m.lengths {
-		for i := 0; i+n <= len(solid); i++ {
-			if m.pieces[string(solid[i:i+n])] {
-				for _, place := range places[i : i+n] {
-					runes[place] = '*'
-				}
-			}
+	// A part is masked with this much of the text on each side in view, which leaves
+	// room for a secret that crosses its edge, and for the layout within that secret.
+	margin := 4096 + 4*m.longest
+	return copyInParts(dst, src, margin, func(p *passage) {
+		for _, v := range m.values {
+			v.hideIn(p)
 		}
-	}
-	return string(runes)
+		m.fragments.hideIn(p)
+		hideURLPasswords(p)
+	})
 }
