@@ -104,7 +104,7 @@ func (s *ReportSealer) prepare(id, dir string) (*Slot, error) {
 		return nil, err
 	}
 	store := s.store(id)
-	claim, err := store.claim(dir)
+	claim, err := store.claim(func() claim { return newClaim(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (s *ReportSealer) prepare(id, dir string) (*Slot, error) {
 		return nil, err
 	}
 	// An agent cannot commit to a repository that we cannot write, and the folder's own .gitignore remains.
-	_ = slot.exclude.add(claim.Attempt)
+	_ = excludeFile(claim.Exclude).add(claim.Attempt)
 	return slot, nil
 }
 
@@ -159,7 +159,7 @@ func (s *ReportSealer) slot(store store, claim claim) *Slot {
 	return &Slot{
 		store:    store,
 		folder:   folder{dir: string(claim.Dir), attempt: claim.Attempt},
-		exclude:  excludeFile(claim.Exclude),
+		claim:    claim,
 		end:      newEndLine(claim.End),
 		maxBytes: s.maxBytes,
 		watcher:  s.watcher,

@@ -17,7 +17,7 @@ import (
 type Slot struct {
 	store    store
 	folder   folder
-	exclude  excludeFile
+	claim    claim
 	end      endLine
 	maxBytes int64
 	watcher  *watcher
@@ -165,7 +165,7 @@ func (s *Slot) Cleanup() (kept string, err error) {
 	// The agent's copy is the only good one if the sealed copy has been altered.
 	_, unsealed := s.stored()
 	stays, err := s.folder.remove(unsealed == nil, s.State().Kind == Missing)
-	err = errors.Join(err, s.exclude.remove(s.folder.attempt))
+	err = errors.Join(err, excludeFile(s.claim.Exclude).remove(s.claim.Attempt))
 	if !stays {
 		return "", err
 	}
@@ -181,7 +181,21 @@ func (s *Slot) Cleanup() (kept string, err error) {
 // .panekit if no other run uses it. A sealed copy stays. It is idempotent.
 func (s *Slot) Discard() error {
 	_, err := s.folder.remove(true, false)
-	return errors.Join(err, s.exclude.remove(s.folder.attempt))
+	return errors.Join(err, excludeFile(s.claim.Exclude).remove(s.claim.Attempt))
+}
+
+// Restore stores the slot again, with the same path and end line, after the state
+// directory has been removed. It does nothing if the slot is still stored. Its error
+// matches [ErrNoSlot] if the id has been prepared anew meanwhile.
+func (s *Slot) Restore() error {
+	stored, err := s.store.claim(func() claim { return s.claim })
+	if err == nil && stored != s.claim {
+		err = ErrNoSlot
+	}
+	if err != nil {
+		return fmt.Errorf("restore the slot of %s: %w", s.Path(), err)
+	}
+	return nil
 }
 
 func (s *Slot) seal(ctx context.Context, body []byte, by SealedBy) (Report, error) {

@@ -191,3 +191,16 @@ func TestVersionChangesWithEachWriteAndWithNothingElse(t *testing.T) {
 		t.Errorf("the version is still %q after a write of the same bytes", got)
 	}
 }
+
+func TestRestoreOutlastsTheRemovalOfTheStateDirectory(t *testing.T) {
+	r := newRig(t)
+	first := r.Slot
+	r.finish("body\n")
+	awaittest.Must(0, errors.Join(r.Restore(), os.RemoveAll(r.state), r.Restore()))
+	r.restart()
+	r.wantSealed("body\n", report.ByAgent)(r.Seal(r.ctx))
+
+	awaittest.Must(0, os.RemoveAll(r.state))
+	r.restart()
+	wantErr(t, report.ErrNoSlot)(nil, first.Restore())
+}

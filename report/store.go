@@ -108,8 +108,18 @@ func (s store) readClaim() (c claim, err error) {
 	return c, err
 }
 
-// claim returns the id's claim, making one for dir if it has none.
-func (s store) claim(dir string) (c claim, err error) {
+// newClaim returns the claim of a new attempt in dir.
+func newClaim(dir string) claim {
+	return claim{
+		Dir:     exactPath(dir),
+		Attempt: randomHex(12),
+		End:     "PANEKIT-END-" + randomHex(16),
+		Exclude: exactPath(findExcludeFile(dir)),
+	}
+}
+
+// claim returns the id's claim. If it has none, it stores the one that fresh returns.
+func (s store) claim(fresh func() claim) (c claim, err error) {
 	if c, err = s.readClaim(); !errors.Is(err, ErrNoSlot) {
 		return c, err
 	}
@@ -122,8 +132,7 @@ func (s store) claim(dir string) (c claim, err error) {
 		if c, err = s.readClaim(); !errors.Is(err, ErrNoSlot) {
 			return err
 		}
-		c = claim{Dir: exactPath(dir), Attempt: randomHex(12), End: "PANEKIT-END-" + randomHex(16)}
-		c.Exclude = exactPath(findExcludeFile(dir))
+		c = fresh()
 		err = cmp.Or(statefile.WriteJSON(s.path(claimFile), storeVersion, c, statefile.Durable), statefile.SyncDir(root))
 		if err == nil && noRoot != nil {
 			err = statefile.SyncDir(filepath.Dir(root))

@@ -59,10 +59,9 @@ func (o *Operator) List() ([]Receipt, error) {
 
 func (o *Operator) receipt(rec *record) Receipt {
 	if rec.Phase != Finished {
-		lock, err := statefile.TryLock(filepath.Join(o.w.store.dir(rec.ID), lockFile))
-		if rec.Held = errors.Is(err, statefile.ErrLocked); err == nil {
-			_ = lock.Unlock()
-		}
+		dir := o.w.store.dir(rec.ID)
+		// The lock of a holder from the first release cannot be seen, but that holder listens for requests.
+		rec.Held = statefile.IsLocked(filepath.Join(dir, lockFile)) || statefile.HasListener(filepath.Join(dir, bellFile))
 	}
 	return rec.Receipt
 }

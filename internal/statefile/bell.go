@@ -101,6 +101,19 @@ func Ring(path string) error {
 	return nil
 }
 
+// HasListener reports whether someone has the bell at path open. It does not ring it.
+func HasListener(path string) bool {
+	// A FIFO refuses a writer that will not wait, unless it has a reader.
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	var stat unix.Stat_t
+	err = unix.Fstat(fd, &stat)
+	_ = unix.Close(fd)
+	return err == nil && stat.Mode&unix.S_IFMT == unix.S_IFIFO
+}
+
 func ring(fd int) error {
 	// A full FIFO holds rings enough.
 	if _, err := unix.Write(fd, []byte{'x'}); !errors.Is(err, unix.EAGAIN) {

@@ -176,3 +176,50 @@ func TestBellHearsShellAndGoAndNobodyBlocks(t *testing.T) {
 		t.Errorf("after Close: %v", err)
 	}
 }
+
+func TestLockCanBeSeenWithoutBeingTaken(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lock")
+	if statefile.IsLocked(path) {
+		t.Error("a missing file is locked")
+	}
+	var watcher errgroup.Group
+	ctx, stop := context.WithCancel(t.Context())
+	defer watcher.Wait()
+	defer stop()
+	watcher.Go(func() error {
+		for ctx.Err() == nil {
+			statefile.IsLocked(path)
+		}
+		return nil
+	})
+	for range 500 {
+		lock := awaittest.Must(statefile.TryLock(path))
+		whileHeld := statefile.IsLocked(path)
+		awaittest.Must(0, lock.Unlock())
+		if after := statefile.IsLocked(path); !whileHeld || after {
+			t.Fatalf("locked while held: %t; afterwards: %t", whileHeld, after)
+		}
+	}
+}
+
+func TestLockKnowsThatItsFileWasReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lock")
+	first := awaittest.Must(statefile.TryLock(path))
+	defer first.Unlock()
+	awaittest.Must(0, os.Remove(path))
+	second := awaittest.Must(statefile.TryLock(path))
+	defer second.Unlock()
+	if !first.Removed() || second.Removed() {
+		t.Errorf("removed: the first %t, the second %t", first.Removed(), second.Removed())
+	}
+}
+
+func TestBellShowsWhetherItHasAListener(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bell")
+	bell := awaittest.Must(statefile.Listen(path))
+	whileOpen := statefile.HasListener(path)
+	awaittest.Must(0, bell.Close())
+	if after := statefile.HasListener(path); !whileOpen || after {
+		t.Errorf("a listener while open: %t; afterwards: %t", whileOpen, after)
+	}
+}

@@ -3,6 +3,7 @@ package statefile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,7 +25,19 @@ const (
 
 // Write replaces path with a file of mode 0600 that holds data. Its directory must exist.
 func Write(path string, data []byte, safety Safety) error {
-	return replace(path, data, fileMode, safety)
+	return WriteFrom(path, writing(data), safety)
+}
+
+// WriteFrom is [Write] for contents that fill writes a part at a time.
+func WriteFrom(path string, fill func(io.Writer) error, safety Safety) error {
+	return replace(path, fill, fileMode, safety)
+}
+
+func writing(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
 }
 
 // WriteScript is an [Atomic] [Write] of a file that its owner may execute.
@@ -33,10 +46,10 @@ func WriteScript(path string, data []byte) error {
 	// and running the script meanwhile fails with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return replace(path, data, dirMode, Atomic)
+	return replace(path, writing(data), dirMode, Atomic)
 }
 
-func replace(path string, data []byte, mode fs.FileMode, safety Safety) (err error) {
+func replace(path string, fill func(io.Writer) error, mode fs.FileMode, safety Safety) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("write %s: %w", path, err)
@@ -47,7 +60,7 @@ func replace(path string, data []byte, mode fs.FileMode, safety Safety) (err err
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil {
+	if err = fill(file); err == nil {
 		if safety == Durable {
 			err = file.CloseAtomicallyReplace()
 		} else if err = file.Close(); err == nil {
