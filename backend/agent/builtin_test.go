@@ -118,7 +118,6 @@ func TestStartupFilesStopALaunchThatWouldNotAsk(t *testing.T) {
 		refused  bool
 	}{
 		{agent.Claude(), ".mcp.json", true, true},
-		{agent.Claude(), ".mcp.json", false, false},
 		{agent.Gemini(), ".gemini/settings.json", true, true},
 		{agent.Gemini(), ".env", true, true},
 		{agent.OpenCode(), ".opencode/plugins/a.js", false, true},

@@ -24,11 +24,13 @@ type Launch struct {
 	Dir string
 	// Env holds the variables that the caller passes on purpose.
 	Env map[string]string
+	// Inherit is what the caller will give as [backend.Spec.Inherit]. Nil means all of our variables.
+	Inherit []string
 	// Secrets are masked like the values of variables whose names suggest a secret.
 	Secrets []string
 
 	Permission Permission
-	// Trust accepts a trust dialog for Dir even if it has [Profile.StartupFiles] or those of a parent.
+	// Trust lets the agent load start-up files that can run code, for this launch only.
 	Trust         bool
 	Model, Effort string
 	// Resume is the id of a conversation to continue.
@@ -61,12 +63,18 @@ func (p *Profile) Check(l Launch) error {
 }
 
 // Spec returns the Argv, Dir, Env and Kind that start the agent as l asks, and
-// writes the files that they name to l.Private.
+// writes the files that they name to l.Private. It fails with [ErrBlocked] if the
+// agent would load start-up files that are not trusted.
 func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	recipes, err := p.recipes(l)
 	if err != nil {
 		return backend.Spec{}, err
 	}
+	admitted, err := p.admit(l)
+	if err != nil {
+		return backend.Spec{}, err
+	}
+	recipes = append(recipes, admitted...)
 	if l.Private != "" {
 		// The agent has a working directory of its own.
 		if l.Private, err = filepath.Abs(l.Private); err != nil {
@@ -77,19 +85,20 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	if spec.Env, err = p.env(l, recipes); err != nil {
 		return backend.Spec{}, err
 	}
+	var recipeArgs []string
 	files, fill := map[string]string{}, l.filler()
 	for _, r := range recipes {
 		if err := p.obstacle(l, r); err != nil {
 			return backend.Spec{}, err
 		}
 		for _, arg := range r.Args {
-			spec.Argv = append(spec.Argv, fill(arg))
+			recipeArgs = append(recipeArgs, fill(arg))
 		}
 		for name, text := range r.Files {
 			files[filepath.Base(name)] = fill(text)
 		}
 	}
-	spec.Argv = append(spec.Argv, l.Args...)
+	spec.Argv = slices.Concat(spec.Argv, recipeArgs, l.Args)
 	// What comes before a "--" in the command is a wrapper's, as in "npx -- claude".
 	own := 1
 	for i, arg := range p.command(l) {
@@ -99,7 +108,7 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	}
 	if hooks := p.Hooks.needed(l, spec.Argv[own:]); hooks != nil {
 		const file = "settings.json"
-		args, settings, err := hooks.merge(spec.Argv[own:], l.Dir, filepath.Join(l.Private, file))
+		args, settings, err := hooks.merge(spec.Argv[own:], recipeArgs, l.Dir, filepath.Join(l.Private, file))
 		if err != nil {
 			return backend.Spec{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 		}
@@ -114,24 +123,6 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 		}
 	}
 	return spec, nil
-}
-
-// env lays the caller's variables over the recipes'. One that would undo an option is refused.
-func (p *Profile) env(l Launch, recipes []*Recipe) (map[string]string, error) {
-	env, needed, fill := map[string]string{}, map[string]bool{}, l.filler()
-	for i, r := range recipes {
-		for name, value := range r.Env {
-			// The first recipe is the mode's, whose values are only defaults.
-			env[name], needed[name] = fill(value), i > 0
-		}
-	}
-	for name, value := range l.Env {
-		var ok bool
-		if env[name], ok = overlay(value, env[name], needed[name]); !ok {
-			return nil, fmt.Errorf("%w: %s cannot be set, as %s needs it for the options asked for", backend.ErrInvalid, name, p.Name)
-		}
-	}
-	return env, nil
 }
 
 func (p *Profile) command(l Launch) []string {

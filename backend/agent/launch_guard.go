@@ -97,12 +97,6 @@ func (p *Profile) obstacle(l Launch, r *Recipe) error {
 				backend.ErrInvalid, p.Name, value)
 		}
 	}
-	for name, ours := range r.Env {
-		if _, given := l.Env[name]; !given && displaces(l.filler()(ours), os.Getenv(name)) {
-			return fmt.Errorf("%w: %s needs %s for the options asked for, and would lose the settings in it; unset it, or name it in the task's environment to have them merged",
-				backend.ErrInvalid, p.Name, name)
-		}
-	}
 	return nil
 }
 

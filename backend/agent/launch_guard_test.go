@@ -83,16 +83,3 @@ func TestAPathThatTheAgentWouldSplitIsRefused(t *testing.T) {
 		}
 	}
 }
-
-func TestInheritedSettingsAreNotDroppedInSilence(t *testing.T) {
-	const name, theirs = "OPENCODE_CONFIG_CONTENT", `{"model":"mine/own"}`
-	t.Setenv(name, theirs)
-	l := agent.Launch{Dir: t.TempDir(), Private: t.TempDir(), Permission: agent.ReadOnly}
-	if _, err := agent.OpenCode().Spec(l); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), name) {
-		t.Errorf("inherited: %v", err)
-	}
-	l.Env = map[string]string{name: theirs}
-	if spec, err := agent.OpenCode().Spec(l); err != nil || !strings.Contains(spec.Env[name], "mine/own") || !strings.Contains(spec.Env[name], l.Private) {
-		t.Errorf("passed on purpose: %q, %v", spec.Env[name], err)
-	}
-}

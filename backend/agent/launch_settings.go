@@ -1,11 +1,7 @@
 package agent
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,15 +23,13 @@ func (h *Hooks) needed(l Launch, argv []string) *Hooks {
 
 // merge moves every use of the settings flag out of argv and into one JSON text
 // with our hooks, to be saved at path: an agent reads only the last such flag.
-func (h *Hooks) merge(argv []string, dir, path string) (merged []string, settings string, err error) {
-	all, err := parseSettings([]byte(h.Settings))
-	if err != nil {
-		return nil, "", err
-	}
+// The settings that are among recipeArgs win over the caller's, wherever they stand.
+func (h *Hooks) merge(argv, recipeArgs []string, dir, path string) (merged []string, settings string, err error) {
 	end := len(argv)
 	if i := slices.Index(argv, "--"); i >= 0 {
 		end = i
 	}
+	var callers, recipes []string
 	for i := 0; i < end; i++ {
 		value, joined := strings.CutPrefix(argv[i], h.Flag+"=")
 		if !joined && argv[i] != h.Flag {
@@ -48,18 +42,25 @@ func (h *Hooks) merge(argv []string, dir, path string) (merged []string, setting
 			}
 			value = argv[i]
 		}
-		theirs, err := loadSettings(value, dir)
+		if slices.Contains(recipeArgs, value) {
+			recipes = append(recipes, value)
+		} else {
+			callers = append(callers, value)
+		}
+	}
+	all := &jsonObject{}
+	for _, value := range slices.Concat([]string{h.Settings}, callers, recipes) {
+		more, err := loadSettings(value, dir)
 		if err != nil {
 			return nil, "", fmt.Errorf("%s: %w", h.Flag, err)
 		}
-		mergeObjects(all, theirs)
+		all.merge(more)
 	}
-	text, err := json.Marshal(all)
-	return slices.Concat(merged, []string{h.Flag, path}, argv[end:]), string(text), err
+	return slices.Concat(merged, []string{h.Flag, path}, argv[end:]), all.String(), nil
 }
 
 // loadSettings reads a flag's value, which is JSON or the path of a file of it.
-func loadSettings(value, dir string) (map[string]any, error) {
+func loadSettings(value, dir string) (*jsonObject, error) {
 	if strings.HasPrefix(strings.TrimSpace(value), "{") {
 		return parseSettings([]byte(value))
 	}
@@ -75,65 +76,4 @@ func loadSettings(value, dir string) (map[string]any, error) {
 		return nil, fmt.Errorf("%s: %w", value, err)
 	}
 	return settings, nil
-}
-
-func parseSettings(data []byte) (map[string]any, error) {
-	var settings map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
-	decoder.UseNumber()
-	if err := decoder.Decode(&settings); err != nil {
-		return nil, err
-	}
-	if settings == nil || decoder.More() {
-		return nil, errors.New("not one JSON object")
-	}
-	return settings, nil
-}
-
-// mergeObjects lays over on base. Objects merge, arrays join, and other values are replaced.
-func mergeObjects(base, over map[string]any) {
-	for key, value := range over {
-		switch value := value.(type) {
-		case map[string]any:
-			if inner, ok := base[key].(map[string]any); ok {
-				mergeObjects(inner, value)
-				continue
-			}
-		case []any:
-			if inner, ok := base[key].([]any); ok {
-				base[key] = append(inner, value...)
-				continue
-			}
-		}
-		base[key] = value
-	}
-}
-
-// overlay returns the value for a variable that the caller sets, and a recipe may too.
-// A plain value is the caller's to choose unless the recipe's is needed. A recipe's JSON
-// object may carry a permission level, so its keys win over the caller's.
-func overlay(callers, recipes string, needed bool) (value string, ok bool) {
-	var ours, theirs map[string]json.RawMessage
-	if json.Unmarshal([]byte(recipes), &ours) != nil || ours == nil {
-		return callers, !needed || callers == recipes
-	}
-	if json.Unmarshal([]byte(callers), &theirs) != nil {
-		return "", false
-	}
-	for key, value := range theirs {
-		if ours[key] == nil {
-			ours[key] = value
-		}
-	}
-	text, err := json.Marshal(ours)
-	return string(text), err == nil
-}
-
-// displaces says whether both values are JSON objects, and the inherited one has a key that the recipe's lacks.
-func displaces(recipes, inherited string) bool {
-	var ours, theirs map[string]json.RawMessage
-	if json.Unmarshal([]byte(recipes), &ours) != nil || json.Unmarshal([]byte(inherited), &theirs) != nil {
-		return false
-	}
-	return slices.ContainsFunc(slices.Collect(maps.Keys(theirs)), func(key string) bool { return ours[key] == nil })
 }

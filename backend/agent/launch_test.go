@@ -63,7 +63,7 @@ func TestTheCallersVariablesOverrideOnlyDefaults(t *testing.T) {
 	spec, err := parse(t, toolProfile).Spec(agent.Launch{
 		Permission: agent.Ask, Env: map[string]string{"QUIET": "0", "MINE": "1", "CONFIG": `{"permission": "allow", "theme": 1}`},
 	})
-	want := map[string]string{"QUIET": "0", "MINE": "1", "CONFIG": `{"permission":"ask","theme":1}`}
+	want := map[string]string{"QUIET": "0", "MINE": "1", "CONFIG": `{"theme":1,"permission":"ask"}`}
 	if diff := cmp.Diff(want, spec.Env); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -111,7 +111,7 @@ func TestTheCallersSettingsAreMergedWithOurHooks(t *testing.T) {
 	if diff := cmp.Diff([]string{"npx", "--", "tool", "--tui", "-v", "--settings", path, "--", "--settings"}, spec.Argv); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
-	if got, _ := os.ReadFile(path); string(got) != `{"hooks":{"Start":["flag"],"Stop":["ours","file"]},"id":12345678901234567890}` {
+	if got, _ := os.ReadFile(path); string(got) != `{"id":12345678901234567890,"hooks":{"Stop":["ours","file"],"Start":["flag"]}}` {
 		t.Errorf("merged to %s", got)
 	}
 	for _, args := range [][]string{{"--settings"}, {"--settings", "missing.json"}, {"--settings={"}, {"--settings={} {}"}} {
@@ -135,5 +135,39 @@ func write(t *testing.T, dir, name, text string) {
 	t.Helper()
 	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestTheUsersSettingsInAVariableAreMergedInTheirOrder(t *testing.T) {
+	const theirs = "{\"rules\": {\"z\": 1, \"b\": 1, \"a\": 1,}, // mine\r\n \"plugin\": [\"theirs\"]} // the end"
+	const merged = `{"goOn":true,"rules":{"z":1,"a":1,"b":2},"plugin":["theirs","ours"]}`
+	p := parse(t, `command = ["tool"]
+		headless.env.CONFIG = '{"goOn": true}'
+		permission.edits.env.CONFIG = '{"rules": {"b": 2}, "plugin": ["ours"]}'`)
+	for _, c := range []struct {
+		inherited string
+		launch    agent.Launch
+		want      string
+	}{
+		{theirs, agent.Launch{}, merged},
+		{"plain", agent.Launch{Env: map[string]string{"CONFIG": theirs}}, merged},
+		{theirs, agent.Launch{Inherit: []string{"PATH"}}, `{"goOn":true,"rules":{"b":2},"plugin":["ours"]}`},
+	} {
+		t.Setenv("CONFIG", c.inherited)
+		c.launch.Headless = true
+		if spec, err := p.Spec(c.launch); err != nil || spec.Env["CONFIG"] != c.want {
+			t.Errorf("%+v: got %s, %v", c, spec.Env["CONFIG"], err)
+		}
+	}
+}
+
+func TestTheCallersSettingsDoNotUndoALevel(t *testing.T) {
+	p := parse(t, `command = ["tool"]
+		hooks = { flag = "--settings", settings = '{}' }
+		permission.ask.args = ["--settings", '{"hooks": true}']`)
+	l := agent.Launch{Private: t.TempDir(), Permission: agent.Ask, Args: []string{"--settings", `{"hooks": false, "mine": 1}`}}
+	_, err := p.Spec(l)
+	if got, _ := os.ReadFile(l.Private + "/settings.json"); err != nil || string(got) != `{"mine":1,"hooks":true}` {
+		t.Errorf("merged to %s, %v", got, err)
 	}
 }

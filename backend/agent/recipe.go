@@ -20,12 +20,11 @@ type Recipe struct {
 	Values []string `toml:"values"`
 	// KeepsModel says that the agent then ignores the model option, which is therefore refused.
 	KeepsModel bool `toml:"keeps_model"`
-	// Trusts says that the agent then runs [Profile.StartupFiles] with no dialog. In a
-	// directory that has any, [Profile.Spec] fails with [ErrBlocked] unless the launch trusts it.
+	// Trusts has no effect, as start-up files are checked before every launch. A profile may still have the key.
 	Trusts bool `toml:"trusts"`
 	// Conflicts has patterns for files that the agent would obey over this recipe, each with an
 	// expression for their text. On a match [Profile.Spec] fails with [backend.ErrInvalid]. $NAME
-	// and ${NAME:-default} are expanded, and a relative pattern is sought like [Profile.RepoFiles].
+	// and ${NAME:-default} are expanded, and a relative pattern is sought up to the repository's root.
 	Conflicts map[string]*regexp.Regexp `toml:"conflicts" json:",omitempty"`
 	// Headless replaces this recipe in a headless launch.
 	Headless *Recipe `toml:"headless"`

@@ -8,7 +8,10 @@ require (
 	go.temporal.io/api v1.64.4
 )
 
-require golang.org/x/term v0.49.0 // indirect
+require (
+	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f // indirect
+	golang.org/x/term v0.49.0 // indirect
+)
 
 require (
 	github.com/BurntSushi/toml v1.6.0 // indirect
