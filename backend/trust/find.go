@@ -1,0 +1,143 @@
+package trust
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Place is where an agent is about to start.
+type Place struct {
+	// Dir is the task's directory. Empty means our own.
+	Dir string
+	// Added holds the other directories that the launch opens to the agent.
+	Added []string
+	// Home is the agent's home directory, if that is not ours. The files in both are the user's own.
+	Home string
+}
+
+// A File is a start-up file that can run code.
+type File struct {
+	// Path is absolute.
+	Path string
+	// Rule is the name of the rule that found it.
+	Rule string
+	// Servers are the MCP servers that it defines.
+	Servers []Server
+	// Reasons names what else in it can run code, such as keys. It never quotes a value.
+	Reasons []string
+	// Trusted says that the file is the user's own, or is as they recorded it.
+	Trusted bool
+	// Changed holds the paths of the files that differ from the user's record, if this one is in it.
+	// They are this file, or scripts in the agent's folder.
+	Changed []string
+
+	// dir is the directory in which the rule found it.
+	dir       string
+	rewritten *regexp.Regexp
+}
+
+// Find returns the start-up files that can run code when an agent starts at a place. It does not
+// ask whose they are, so only the MCP servers in a home directory come back as trusted.
+// Other files in a home directory are not read.
+func (r Rules) Find(at Place) ([]File, error) {
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	dir, checkout, homes := realPath(at.Dir), Locate(at.Dir), at.homes()
+	var files []File
+	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+		rule := r.Files[name]
+		dirs := checkout.directories(dir, rule)
+		for _, added := range at.Added {
+			if added = realPath(added); rule.Added && !slices.Contains(dirs, added) {
+				dirs = append(dirs, added)
+			}
+		}
+		j := rule.judge()
+		for _, dir := range dirs {
+			atHome := slices.Contains(homes, dir)
+			if atHome && rule.Servers == "" {
+				continue
+			}
+			found, err := j.findIn(dir)
+			if err != nil {
+				return nil, err
+			}
+			for _, f := range found {
+				f.Rule, f.Trusted = name, atHome
+				files = append(files, f)
+			}
+		}
+	}
+	return files, nil
+}
+
+func (at Place) homes() (homes []string) {
+	for _, home := range []string{at.Home, os.Getenv("HOME")} {
+		if home != "" {
+			homes = append(homes, realPath(home))
+		}
+	}
+	return homes
+}
+
+// findIn returns the rule's files in one directory that can run code.
+func (j judge) findIn(dir string) (files []File, err error) {
+	for _, pattern := range j.Paths {
+		paths, err := find(dir, pattern, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			if servers, reasons := j.inspect(path); len(servers)+len(reasons) > 0 {
+				files = append(files, File{Path: path, Servers: servers, Reasons: reasons, dir: dir, rewritten: j.Rewritten})
+			}
+		}
+	}
+	return files, nil
+}
+
+// scripts returns those that a start-up file in dir may run. They are in the agent's folder
+// beside it, and in those from the task's directory up to the root of its checkout.
+func (r Rules) scripts(at Place, dir string) (scripts []File, err error) {
+	if r.Folder == "" {
+		return nil, nil
+	}
+	dirs := upFrom(realPath(at.Dir), Locate(at.Dir).Root)
+	if !slices.Contains(dirs, dir) {
+		dirs = append(dirs, dir)
+	}
+	homes := at.homes()
+	for _, dir := range dirs {
+		if slices.Contains(homes, dir) {
+			continue
+		}
+		folder := filepath.Join(dir, r.Folder)
+		paths, err := find(dir, r.Folder, func(path string, isDir bool) bool { return r.isNoScript(folder, path, isDir) })
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			scripts = append(scripts, File{Path: path, dir: dir})
+		}
+	}
+	return scripts, nil
+}
+
+func (r Rules) isNoScript(folder, path string, isDir bool) bool {
+	rel, _ := within(folder, path)
+	if isDir {
+		rel += "/"
+	}
+	return slices.ContainsFunc(r.NotScripts, func(pattern string) bool {
+		if strings.Contains(pattern, "/") {
+			return matches(pattern, rel)
+		}
+		return !isDir && matches(pattern, filepath.Base(path))
+	})
+}
+
