@@ -28,10 +28,12 @@ type Backend interface {
 	Open(ctx context.Context, spec Spec) (Pane, error)
 
 	// Attach returns the pane that ref names, alive or dead, and never another.
-	// Its error matches [ErrGone] if that pane certainly no longer exists.
+	// Its error matches [ErrGone] only on proof that the pane no longer exists:
+	// a missing socket or folder is none. ref's address must match the backend's.
 	Attach(ctx context.Context, ref Ref) (Pane, error)
 
 	// List returns the panes opened at this address that still exist, alive or dead.
+	// It fails rather than leave out one that may.
 	List(ctx context.Context) ([]Ref, error)
 
 	// Close detaches from panes that can outlive this process, destroys the
@@ -62,6 +64,17 @@ type Address struct {
 	Owner string `json:"owner,omitempty"`
 	// Socket is the server's socket, where the owner does not imply it.
 	Socket string `json:"socket,omitempty"`
+
+	// RuntimeDir and Binary record what the environment chose: the directory of the
+	// backend's files, and the multiplexer's program. A new backend is not told them.
+	// Its Attach goes by those in the Ref, whatever its own are.
+	RuntimeDir string `json:"runtime_dir,omitempty"`
+	Binary     string `json:"binary,omitempty"`
+}
+
+// Matches reports whether a backend at one of the two addresses can attach to the other's panes.
+func (a Address) Matches(other Address) bool {
+	return a.Backend == other.Backend && a.Owner == other.Owner && a.Socket == other.Socket
 }
 
 // A Ref identifies one pane for good: multiplexers reuse pane ids, but not with

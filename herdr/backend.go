@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -57,6 +58,8 @@ type Options struct {
 // A Backend hosts panes in one herdr server. Its panes are [backend.AgentWatcher]s.
 type Backend struct {
 	opts      Options
+	address   backend.Address
+	delegates launcher.Delegates
 	log       *slog.Logger
 	processes proctree.Scanner
 	survey    singleflight.Group
@@ -76,7 +79,7 @@ var _ interface {
 	backend.Reaper
 } = (*Backend)(nil)
 
-// New checks opts and touches nothing. Only Open starts a server, and nothing stops one.
+// New checks opts and changes nothing. Only Open starts a server, and nothing stops one.
 func New(opts Options) (*Backend, error) {
 	if min(opts.Timeout, opts.LostAfter, opts.Recheck, opts.Grace, opts.Linger) < 0 || opts.RingSize < 0 {
 		return nil, fmt.Errorf("%w: a duration or size in herdr.Options is negative", backend.ErrInvalid)
@@ -91,15 +94,28 @@ func New(opts Options) (*Backend, error) {
 	opts.LostAfter = cmp.Or(opts.LostAfter, 20*time.Second)
 	opts.Recheck = cmp.Or(opts.Recheck, time.Second)
 	opts.Grace = cmp.Or(opts.Grace, proctree.Grace)
-	b := &Backend{opts: opts, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), handles: map[*pane]struct{}{}}
+	at, err := launcher.FromEnvironment(backend.Address{Backend: backendName, Owner: opts.Owner, Socket: opts.Socket}, opts.Binary)
+	if err != nil {
+		return nil, err
+	}
+	return newAt(at, opts), nil
+}
+
+func newAt(at backend.Address, opts Options) *Backend {
+	b := &Backend{opts: opts, address: at, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), handles: map[*pane]struct{}{}}
 	b.life, b.end = context.WithCancel(context.Background())
-	return b, nil
+	b.delegates = launcher.Delegates{Own: b, RuntimeDirOf: runtimeDirOf, New: b.delegateAt}
+	return b
+}
+
+func (b *Backend) delegateAt(at backend.Address, binary string) backend.Backend {
+	opts := b.opts
+	opts.Binary = cmp.Or(binary, opts.Binary)
+	return newAt(at, opts)
 }
 
 // Address gives the Owner and Socket with which [New] sees the same panes.
-func (b *Backend) Address() backend.Address {
-	return backend.Address{Backend: backendName, Owner: b.opts.Owner, Socket: b.opts.Socket}
-}
+func (b *Backend) Address() backend.Address { return b.address }
 
 // Preflight checks the herdr program, the runtime directory and, if one runs, the server.
 func (b *Backend) Preflight(ctx context.Context) error {
@@ -128,6 +144,7 @@ func (b *Backend) Reap(ctx context.Context, marker string) error {
 
 // Close releases every handle. The panes and the server live on.
 func (b *Backend) Close() error {
+	b.delegates.Close()
 	b.mu.Lock()
 	for p := range b.handles {
 		_ = p.View.Detach()

@@ -43,7 +43,7 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 // sooner it leaves a zombie, and herdr waits for that to go.
 func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
 	if m, err := b.manage(s, r); err == nil {
-		ctx, cancel := context.WithTimeout(ctx, hangUp)
+		ctx, cancel := context.WithTimeout(ctx, launcher.HangUp)
 		defer cancel()
 		m.awaitExit(ctx)
 	}

@@ -44,6 +44,7 @@ func ExampleBackend_Address() {
 		log.Fatal(err)
 	}
 	defer b.Close()
-	fmt.Printf("%+v\n", b.Address())
-	// Output: {Backend:herdr Owner:builds Socket:/run/herdr.sock}
+	at := b.Address()
+	fmt.Println(at.Backend, at.Owner, at.Socket)
+	// Output: herdr builds /run/herdr.sock
 }

@@ -8,15 +8,11 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 )
-
-// hangUp is how long a launcher gets to follow its pane or its server.
-const hangUp = 2 * time.Second
 
 // managed is a program that runs under our launcher.
 type managed struct {
@@ -29,18 +25,21 @@ type managed struct {
 func (b *Backend) manage(s slot, r record) (*managed, error) {
 	l, err := launcher.Open(s.path(r.Launch))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: %w", backend.ErrGone, err)
+		l, err = launcher.WithoutFiles(s.path(r.Launch)), nil
 	}
 	return &managed{r, b, s, l}, err
 }
 
-// Attach returns the pane that ref names, which must have this backend's address.
+// Attach returns the pane that ref names, whose address must match this backend's.
 func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
+	if b.delegates.Takes(ref) {
+		return b.delegates.Attach(ctx, ref)
+	}
 	return b.handOut(ctx, func(ctx context.Context) (*pane, error) {
 		if ref.Address != b.Address() || ref.Instance == "" {
 			return nil, fmt.Errorf("%w: %+v is no pane of %+v; make a backend from its address", backend.ErrInvalid, ref, b.Address())
 		}
-		prog, err := b.programOf(ref)
+		prog, err := b.programOf(ctx, ref)
 		var at place
 		if err == nil {
 			at, err = prog.locate(ctx)
@@ -52,7 +51,7 @@ func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, er
 	})
 }
 
-func (b *Backend) programOf(ref backend.Ref) (program, error) {
+func (b *Backend) programOf(ctx context.Context, ref backend.Ref) (program, error) {
 	if ref.Adopted {
 		return b.parseAdopted(ref.Instance)
 	}
@@ -61,6 +60,9 @@ func (b *Backend) programOf(ref backend.Ref) (program, error) {
 		return nil, err
 	}
 	r, err := s.slot(ref.Name).load()
+	if errors.Is(err, backend.ErrGone) {
+		return b.recallRef(ctx, s.slot(ref.Name), ref)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -84,13 +86,12 @@ func (b *Backend) locate(ctx context.Context, r record) (place, error) {
 	if !errors.Is(err, backend.ErrGone) && !errors.Is(err, errNoServer) {
 		return at, err
 	}
-	if !r.halfMade() {
-		bounded, cancel := context.WithTimeout(ctx, hangUp)
-		defer cancel()
-		if r.Launcher.Wait(bounded) != nil {
-			return at, errors.Join(ctx.Err(), lost(fmt.Errorf(
-				"the pane's process %d still runs, but no server on %s has the pane; end that process to start afresh", r.Launcher.PID, c.socket)))
-		}
+	live, doubt := launcher.Running(func(dir string) bool { return filepath.Base(dir) == r.Launch })
+	if doubt == nil {
+		doubt = launcher.ConfirmGone(ctx, live, c.socket)
+	}
+	if doubt != nil {
+		return at, doubt
 	}
 	if errors.Is(err, errNoServer) {
 		err = fmt.Errorf("%w: %w", backend.ErrGone, err)
@@ -141,12 +142,18 @@ func (m *managed) tree() proctree.Tree { return m.Program.Tree(m.Marker) }
 func (m *managed) exit(context.Context, place) (backend.Exit, bool, error) {
 	exit, ended, err := m.launch.Exit()
 	if errors.Is(err, fs.ErrNotExist) {
-		return backend.ExitUnknown, true, nil // Another handle has destroyed the pane.
+		// Another handle has destroyed the pane, or a cleaner of /tmp has removed its files.
+		running, err := m.Program.Running()
+		return backend.ExitUnknown, err == nil && !running, err
 	}
 	return exit, ended, err
 }
 
-func (m *managed) awaitExit(ctx context.Context) { _, _ = m.launch.WaitExit(ctx) }
+func (m *managed) awaitExit(ctx context.Context) {
+	if _, err := m.launch.WaitExit(ctx); errors.Is(err, fs.ErrNotExist) && m.Program.PID != 0 {
+		_ = m.Program.Wait(ctx)
+	}
+}
 
 // drawn writes a working directory report after the program's last output. herdr
 // shows it in the pane's record, and so has drawn all that came before.
@@ -160,12 +167,18 @@ func (m *managed) drawn(pane paneInfo) bool {
 }
 
 func (m *managed) destroy(ctx context.Context) error {
+	if _, err := m.b.store(); err != nil {
+		return err
+	}
 	unlock, err := m.slot.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	r, err := m.slot.load()
+	if running, _ := m.Launcher.Running(); running && errors.Is(err, backend.ErrGone) {
+		r, err = m.record, nil // The record has been removed from under a live pane.
+	}
 	if err != nil || r.Launch != m.Launch {
 		return unlessGone(err)
 	}

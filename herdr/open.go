@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/panekit/panekit/backend"
@@ -55,8 +56,11 @@ func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at p
 	defer unlock()
 
 	m, at, err = b.settle(ctx, slot)
+	if errors.Is(err, backend.ErrGone) {
+		m, at, err = b.recall(ctx, slot, spec.Name)
+	}
 	if err == nil {
-		if _, ended, err := m.launch.Exit(); err != nil || !ended {
+		if _, ended, err := m.exit(ctx, at); err != nil || !ended {
 			return m, at, true, err
 		}
 		err = b.discard(ctx, slot, m.record)
@@ -155,7 +159,7 @@ func (b *Backend) finish(ctx context.Context, s slot, r record, at place) (*mana
 	if m.Launcher, err = at.leader(ctx); err != nil {
 		return nil, err
 	}
-	if m.Program, err = b.awaitProgram(ctx, m.launch); err != nil {
+	if m.Program, err = b.awaitProgram(ctx, m); err != nil {
 		return nil, err
 	}
 	m.Pane, m.Terminal = at.pane.ID, at.pane.Terminal
@@ -163,17 +167,19 @@ func (b *Backend) finish(ctx context.Context, s slot, r record, at place) (*mana
 }
 
 // awaitProgram leaves Start zero if the program has ended: its pid may be another's by now.
-func (b *Backend) awaitProgram(ctx context.Context, l *launcher.Launcher) (proctree.Process, error) {
+func (b *Backend) awaitProgram(ctx context.Context, m *managed) (proctree.Process, error) {
 	ctx, cancel := context.WithTimeout(ctx, b.opts.LostAfter)
 	defer cancel()
-	pid, err := l.WaitPID(ctx)
+	pid, err := m.launch.WaitPID(ctx)
 	if errors.Is(err, backend.ErrExited) {
 		return proctree.Process{}, nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return launcher.Live{Process: m.Launcher}.Program()
 	} else if err != nil {
 		return proctree.Process{}, fmt.Errorf("wait for the launcher: %w", err)
 	}
 	program, err := proctree.Identify(pid)
-	if _, ended, _ := l.Exit(); ended || errors.Is(err, os.ErrProcessDone) {
+	if _, ended, _ := m.launch.Exit(); ended || errors.Is(err, os.ErrProcessDone) {
 		return proctree.Process{PID: pid}, nil
 	}
 	return program, err

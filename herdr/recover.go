@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -24,7 +25,7 @@ func (s slot) placeholder() string { return "panekit is opening " + s.key }
 var placeholderKey = regexp.MustCompile(`^panekit is opening ([a-z0-9-]+\.)([a-z0-9-]+)$`)
 
 // List returns this owner's panes. On the way it completes or clears what a killed
-// Open or Destroy left, and forgets panes that have gone. With no server there are none.
+// Open or Destroy left, and forgets panes that have gone.
 func (b *Backend) List(ctx context.Context) (refs []backend.Ref, err error) {
 	err = b.do(ctx, func(ctx context.Context) error {
 		refs, err = b.list(ctx)
@@ -39,6 +40,11 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 		return nil, err
 	}
 	s.tidy()
+	// A launcher that runs before the slots are read has to be in one, or to end.
+	live, err := launcher.Running(s.hasLaunch)
+	if err != nil {
+		return nil, err
+	}
 	keys, err := s.keys()
 	if err != nil {
 		return nil, err
@@ -65,11 +71,13 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 	slices.Sort(keys)
 
 	var refs []backend.Ref
+	recorded := map[string]bool{}
 	for _, key := range slices.Compact(keys) {
 		r, err := slot{s, key}.load()
 		if err != nil || r.Closing || !terminals[r.Terminal] || unfinished[key] {
 			r, err = b.mend(ctx, slot{s, key})
 		}
+		recorded[key] = !errors.Is(err, backend.ErrGone)
 		if _, unreadable := errors.AsType[*statefile.FormatError](err); unreadable {
 			b.log.Warn("a herdr pane is not listed", "error", err)
 		} else if err == nil {
@@ -77,6 +85,9 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 		} else if !errors.Is(err, backend.ErrGone) {
 			return nil, fmt.Errorf("list panes: %w", err)
 		}
+	}
+	if err := b.confirmUnlisted(ctx, live, recorded); err != nil {
+		return nil, err
 	}
 	return refs, nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
 )
@@ -60,17 +61,26 @@ type store struct {
 	server string // the key of its socket
 }
 
-func (b *Backend) store() (store, error) {
-	root, err := statefile.RuntimeDir()
-	if err != nil {
-		return store{}, err
+func storeAt(at backend.Address) store {
+	return store{
+		dir:    filepath.Join(at.RuntimeDir, backendName),
+		prefix: statefile.Key(at.Owner+"\x00"+at.Socket) + ".",
+		server: statefile.Key(at.Socket),
 	}
-	s := store{
-		dir:    filepath.Join(root, backendName),
-		prefix: statefile.Key(b.opts.Owner+"\x00"+b.opts.Socket) + ".",
-		server: statefile.Key(b.opts.Socket),
+}
+
+// store returns the backend's store, whose directory it makes.
+func (b *Backend) store() (store, error) {
+	s := storeAt(b.address)
+	if err := launcher.MakeRuntimeDir(b.address.RuntimeDir); err != nil {
+		return s, err
 	}
 	return s, statefile.MkdirAll(s.dir)
+}
+
+// hasLaunch reports whether a launch's directory is in one of the store's slots.
+func (s store) hasLaunch(dir string) bool {
+	return strings.HasPrefix(dir, filepath.Join(s.dir, s.prefix))
 }
 
 // keys returns the key of each slot that has left anything on disk.

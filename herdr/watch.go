@@ -97,23 +97,26 @@ func (w *watcher) run() {
 }
 
 func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.Exit, error) {
-	var failing time.Time
+	var failing time.Duration
+	lastLook := time.Now()
 	get := getAlone
 	for delay := eager; ; delay *= 2 {
-		began := time.Now()
 		exit, over, err := w.look(ctx, get)
+		// Any more than a wait and a request has passed while we were suspended, and is not the server's doing.
+		elapsed := min(time.Since(lastLook), w.pane.b.opts.Recheck+w.pane.b.opts.Timeout)
+		lastLook = time.Now()
 		switch {
 		case over:
 			return exit, nil
 		case ctx.Err() != nil:
 			return backend.ExitUnknown, ctx.Err()
 		case err == nil:
-			failing = time.Time{}
+			failing = 0
 		case errors.Is(err, backend.ErrGone) && !closed(err):
 			return backend.ExitUnknown, err
 		default:
 			w.drop(err)
-			if failing = cmp.Or(failing, began); time.Since(failing) >= w.pane.b.opts.LostAfter {
+			if failing += elapsed; failing >= w.pane.b.opts.LostAfter {
 				if !errors.Is(err, backend.ErrLost) {
 					err = lost(err)
 				}

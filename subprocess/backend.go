@@ -117,8 +117,8 @@ func (b *Backend) open(ctx context.Context, name string, cmd launch.Command) (*p
 	return s.newPane(false), nil, nil
 }
 
-// Attach returns another handle on one of this backend's panes. A Ref from any
-// other subprocess backend, in this process or not, gives [backend.ErrGone].
+// Attach returns another handle on one of this backend's panes. A Ref from any other
+// subprocess backend gives [backend.ErrGone], or [backend.ErrLost] while another process runs its program.
 func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -127,6 +127,8 @@ func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, er
 	case err != nil:
 	case ref.Backend != b.Address().Backend:
 		err = fmt.Errorf("%w: it belongs to the backend %q", backend.ErrInvalid, ref.Backend)
+	case hostedElsewhere(ref):
+		err = fmt.Errorf("%w: its program runs under another process, which alone can reach it", backend.ErrLost)
 	case s == nil || s.ref != ref:
 		err = fmt.Errorf("%w: a subprocess pane exists only for the backend that opened it", backend.ErrGone)
 	default:

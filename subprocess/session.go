@@ -2,7 +2,6 @@ package subprocess
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -70,7 +69,7 @@ func (b *Backend) start(name string, cmd launch.Command) (_ *session, err error)
 		defer s.release()
 		return nil, errors.Join(err, b.scanner.End(context.Background(), s.proc.Tree(), 0))
 	}
-	s.ref = backend.Ref{Address: b.Address(), Instance: rand.Text(), Pane: strconv.Itoa(s.proc.PID), Name: name}
+	s.ref = backend.Ref{Address: b.Address(), Instance: newInstance(s.proc.Process), Pane: strconv.Itoa(s.proc.PID), Name: name}
 	b.opts.Logger.Debug("pane started", "name", name, "program", cmd.Path, "pid", s.proc.PID)
 	s.workers.Go(s.sendReplies)
 	s.workers.Go(s.resumeAfterCtrlZ)

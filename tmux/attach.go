@@ -14,11 +14,24 @@ import (
 // Attach returns the pane that ref names, with the screen that tmux has for it.
 // Its earlier output is Missed, and before tmux 3.7 its paste mode is unknown.
 func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
+	if b.delegates.Takes(ref) {
+		return b.delegates.Attach(ctx, ref)
+	}
 	if ref.Address != b.Address() || !paneID.MatchString(ref.Pane) {
 		return nil, fmt.Errorf("%w: %+v names no pane at %+v; attach with a backend made from its own address",
 			backend.ErrInvalid, ref, b.Address())
 	}
-	return b.handle(ctx, "attach to", ref.Pane, func(h *hub) (*pane, error) { return h.attach(ctx, ref) })
+	answered := 0
+	p, err := b.handle(ctx, "attach to", ref.Pane, func(h *hub) (*pane, error) {
+		answered = serverPID(h.instance)
+		return h.attach(ctx, ref)
+	})
+	if errors.Is(err, backend.ErrGone) {
+		if doubt := b.confirmGone(ctx, ref, answered); doubt != nil {
+			return nil, fmt.Errorf("attach to tmux pane %s: %w", ref.Pane, doubt)
+		}
+	}
+	return p, err
 }
 
 // handle gets a handle on a pane that may not exist, nor its server.
@@ -73,8 +86,8 @@ func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pan
 	}
 	f.tty, f.skipping = d.tty, true
 	if !f.ref.Adopted {
-		if l, err := launcher.Open(filepath.Join(h.files, d.tag.Instance)); err == nil {
-			f.launchedBy(l)
+		if err := f.findLaunch(filepath.Join(h.files, d.tag.Instance)); err != nil {
+			return nil, err
 		}
 	}
 
@@ -87,6 +100,9 @@ func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pan
 	h.b.register(p)
 	if shared == nil {
 		h.place(f, d.window)
+		if !f.ref.Adopted && f.launch == nil {
+			h.b.spawn(func() { h.b.followWithoutFiles(f) })
+		}
 	}
 	h.b.mu.Unlock()
 	if shared == nil {
@@ -99,6 +115,18 @@ func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pan
 	}
 	f.identify()
 	return p, nil
+}
+
+// findLaunch opens the launch files of a new feed. Without them it finds the program as its launcher's job.
+func (f *feed) findLaunch(dir string) (err error) {
+	if l, err := launcher.Open(dir); err == nil {
+		f.launchedBy(l)
+		return nil
+	}
+	if f.first.PID != 0 {
+		f.program, err = launcher.Live{Process: f.first}.Program()
+	}
+	return err
 }
 
 func (f *feed) awaitScreen(ctx context.Context) error {

@@ -1,14 +1,18 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -16,7 +20,9 @@ const backendName = "tmux"
 
 // A Backend is one owner's panes on one tmux server.
 type Backend struct {
-	opts Options
+	opts      Options
+	address   backend.Address
+	delegates launcher.Delegates
 	// life ends with Close, and every goroutine is one of tasks.
 	life      context.Context
 	stop      context.CancelCauseFunc
@@ -47,21 +53,34 @@ var (
 	_ backend.Reaper  = (*Backend)(nil)
 )
 
-// New returns a backend. It does not look for tmux, and starts nothing: only Open starts a server.
+// New returns a backend. It starts nothing: only Open starts a server.
 func New(opts Options) (*Backend, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{opts: opts, lineage: proctree.Lineage, connecting: await.NewTurn(), locking: await.NewTurn(), handles: map[*pane]bool{}}
+	at, err := launcher.FromEnvironment(backend.Address{Backend: backendName, Owner: opts.Owner, Socket: opts.Socket}, opts.Binary)
+	if err != nil {
+		return nil, err
+	}
+	return newAt(at, opts), nil
+}
+
+func newAt(at backend.Address, opts Options) *Backend {
+	b := &Backend{opts: opts, address: at, lineage: proctree.Lineage, connecting: await.NewTurn(), locking: await.NewTurn(), handles: map[*pane]bool{}}
 	b.life, b.stop = context.WithCancelCause(context.Background())
-	return b, nil
+	b.delegates = launcher.Delegates{Own: b, RuntimeDirOf: runtimeDirOf, New: b.delegateAt}
+	return b
+}
+
+func (b *Backend) delegateAt(at backend.Address, binary string) backend.Backend {
+	opts := b.opts
+	opts.Binary = cmp.Or(binary, opts.Binary)
+	return newAt(at, opts)
 }
 
 // Address returns the Owner and Socket with which [New] gives the same panes.
-func (b *Backend) Address() backend.Address {
-	return backend.Address{Backend: backendName, Owner: b.opts.Owner, Socket: b.opts.Socket}
-}
+func (b *Backend) Address() backend.Address { return b.address }
 
 // Preflight checks the binary, the socket's path and any server that is there.
 func (b *Backend) Preflight(ctx context.Context) error {
@@ -83,10 +102,26 @@ func (b *Backend) Preflight(ctx context.Context) error {
 
 // List returns the owner's panes, which include no adopted one.
 func (b *Backend) List(ctx context.Context) ([]backend.Ref, error) {
+	refs, err := b.list(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list tmux panes: %w", err)
+	}
+	return refs, nil
+}
+
+func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
+	// A launcher that runs before the server is asked has to be in its answer, or to end.
+	s := serverAt(b.address)
+	unlisted, err := s.launchers()
+	if err != nil {
+		return nil, err
+	}
 	var refs []backend.Ref
-	err := b.withHub(ctx, joinOnly, func(h *hub) error {
+	listed := map[string]bool{}
+	err = b.withHub(ctx, joinOnly, func(h *hub) error {
 		tags, err := h.tags(ctx, "")
 		for _, t := range tags {
+			listed[t.Instance] = true
 			if t.Owner == digest(b.opts.Owner) {
 				refs = append(refs, b.ref(t))
 			}
@@ -94,9 +129,10 @@ func (b *Backend) List(ctx context.Context) ([]backend.Ref, error) {
 		return err
 	})
 	if err != nil && !errors.Is(err, errNoServer) {
-		return nil, fmt.Errorf("list tmux panes: %w", err)
+		return nil, err
 	}
-	return refs, nil
+	unlisted = slices.DeleteFunc(unlisted, func(l launcher.Live) bool { return listed[filepath.Base(l.Dir)] })
+	return refs, launcher.ConfirmGone(ctx, unlisted, s.socket)
 }
 
 func (b *Backend) ref(t tag) backend.Ref {
@@ -111,6 +147,7 @@ func (b *Backend) Reap(ctx context.Context, marker string) error {
 // Close releases every handle and leaves the server. The panes live on.
 func (b *Backend) Close() error {
 	b.closing.Do(func() {
+		b.delegates.Close()
 		b.mu.Lock()
 		b.stop(backend.ErrDetached)
 		for p := range b.handles {

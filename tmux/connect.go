@@ -75,7 +75,7 @@ func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context
 		return backend.ErrDetached
 	}
 	if b.found == nil {
-		s, err := locate(b.opts)
+		s, err := locate(b.address)
 		if err != nil {
 			return err
 		}

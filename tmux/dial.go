@@ -34,6 +34,12 @@ func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
 	defer unlock()
 	defer b.gate(ctx, s, (*flock.Flock).TryLockContext)()
 	idleHubs, err := s.vet(ctx)
+	hasPanes := false
+	if errors.Is(err, errNoServer) {
+		if hasPanes, err = s.restoreSocket(ctx); err == nil {
+			idleHubs, err = s.vet(ctx)
+		}
+	}
 	if len(idleHubs) > 0 {
 		// Their keepers would end them at any moment, and that may be as we connect.
 		for _, name := range idleHubs {
@@ -42,11 +48,11 @@ func (b *Backend) dial(ctx context.Context, s *server, r reach) (*hub, error) {
 		_, err = s.vet(ctx)
 	}
 	fresh := errors.Is(err, errNoServer)
-	if fresh {
+	if fresh && !hasPanes {
 		s.forget()
-		if r == mayStart {
-			err = s.startable()
-		}
+	}
+	if fresh && r == mayStart {
+		err = s.startable()
 	}
 	if err != nil {
 		return nil, err

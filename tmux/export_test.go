@@ -7,7 +7,7 @@ func (b *Backend) PretendDescendantOf(pids ...int) {
 
 // SocketPath returns where b's server listens, or would.
 func (b *Backend) SocketPath() (string, error) {
-	s, err := locate(b.opts)
+	s, err := locate(b.address)
 	if err != nil {
 		return "", err
 	}
@@ -16,7 +16,7 @@ func (b *Backend) SocketPath() (string, error) {
 
 // FilesPath returns the directory of b's launches and pastes.
 func (b *Backend) FilesPath() (string, error) {
-	s, err := locate(b.opts)
+	s, err := locate(b.address)
 	if err != nil {
 		return "", err
 	}

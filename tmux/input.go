@@ -14,7 +14,9 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/ptyproc"
+	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
@@ -102,6 +104,10 @@ func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) 
 	buffer := h.name + "." + strconv.FormatUint(h.pastes.Add(1), 10)
 	file := filepath.Join(h.files, buffer)
 	defer os.Remove(file)
+	// The directory may have been removed since we connected.
+	if err := errors.Join(launcher.MakeRuntimeDir(p.b.address.RuntimeDir), statefile.MkdirAll(h.files)); err != nil {
+		return false, err
+	}
 	if err := os.WriteFile(file, data, 0o600); err != nil {
 		return false, err
 	}

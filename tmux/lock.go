@@ -9,6 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -18,6 +19,10 @@ func (s *server) lockFile() string { return s.files + ".lock" }
 // That makes names unique, and tmux before 3.7 crashes if a session or a client
 // comes or goes just as a control client connects.
 func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error) {
+	// The directory may have been removed since we last used it.
+	if err := launcher.MakeRuntimeDir(b.address.RuntimeDir); err != nil {
+		return nil, err
+	}
 	if err := b.locking.Take(ctx); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
-	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -29,8 +28,6 @@ type pane struct {
 }
 
 var _ backend.ProcessLister = (*pane)(nil)
-
-var errUntraceable = errors.New("the pane's launcher files are gone, so its program's exit cannot be seen; destroy the pane")
 
 // register needs b.mu.
 func (b *Backend) register(p *pane) {
@@ -95,14 +92,9 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 // Processes does not need the server.
 func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
 	err = p.Do(ctx, func(ctx context.Context) error {
-		var program proctree.Process
-		switch {
-		case p.occupant != nil:
+		program := p.f.identify()
+		if p.occupant != nil {
 			program = p.occupant.leader
-		case p.f.launch == nil:
-			return errUntraceable
-		default:
-			program = p.f.identify()
 		}
 		if program.PID == 0 {
 			return nil // The program has yet to start.
@@ -151,9 +143,6 @@ func (p *pane) over() error {
 	}
 	if p.occupant != nil {
 		return p.occupant.quit()
-	}
-	if p.f.launch == nil {
-		return errUntraceable
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launch"
-	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/internal/launcher"
 )
 
 const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
@@ -31,28 +31,41 @@ type server struct {
 	files string
 }
 
-// locate finds the paths, and runs nothing.
-func locate(opts Options) (*server, error) {
-	root, err := statefile.RuntimeDir()
-	if err != nil {
+// serverAt finds the paths, and neither makes nor runs anything.
+func serverAt(at backend.Address) *server {
+	s := &server{socket: at.Socket, private: at.Socket == ""}
+	if s.private {
+		s.socket = filepath.Join(at.RuntimeDir, "tmux-"+digest(at.Owner)+".sock")
+	}
+	// Every spelling of one socket has to share its lock.
+	s.files = filepath.Join(at.RuntimeDir, "tmux-"+digest(resolveParents(s.socket)))
+	return s
+}
+
+// resolveParents follows the symbolic links in as many of path's directories as exist.
+func resolveParents(path string) string {
+	dir := filepath.Dir(path)
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil && dir != path {
+		resolved = resolveParents(dir)
+	}
+	return filepath.Join(resolved, filepath.Base(path))
+}
+
+// locate is serverAt for a server that is about to be used.
+func locate(at backend.Address) (*server, error) {
+	if err := launcher.MakeRuntimeDir(at.RuntimeDir); err != nil {
 		return nil, fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
 	}
-	s := &server{socket: opts.Socket, private: opts.Socket == ""}
+	s := serverAt(at)
 	advice := "choose a shorter one"
 	if s.private {
-		s.socket = filepath.Join(root, "tmux-"+digest(opts.Owner)+".sock")
 		advice = "set PANEKIT_RUNTIME_DIR to a shorter directory"
 	}
 	if len(s.socket) > maxSocketPath {
 		return nil, fmt.Errorf("%w: the tmux socket path %q is too long: %d bytes, and the limit is %d; %s",
 			backend.ErrUnavailable, s.socket, len(s.socket), maxSocketPath, advice)
 	}
-	// Every spelling of one socket has to share its lock.
-	dir, name := filepath.Split(s.socket)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	s.files = filepath.Join(root, "tmux-"+digest(filepath.Join(dir, name)))
 	return s, nil
 }
 

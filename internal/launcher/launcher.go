@@ -126,6 +126,10 @@ func Open(dir string) (*Launcher, error) {
 	return l, nil
 }
 
+// WithoutFiles stands for the launch in dir once its files have been removed.
+// What reads them fails with [fs.ErrNotExist].
+func WithoutFiles(dir string) *Launcher { return &Launcher{dir: dir} }
+
 // Argv is what the pane must run, as its session's leader. It holds no value of the command's.
 func (l *Launcher) Argv() []string { return []string{l.record.Shell, l.path(launcherFile)} }
 

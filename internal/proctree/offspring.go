@@ -51,5 +51,5 @@ func olderFirst(a, b entry) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a
 // commandLine returns pid's arguments, or its name if it shows none.
 func commandLine(pid int) (string, error) {
 	seen, err := sight(pid)
-	return cmp.Or(strings.Join(seen.argv, " "), seen.name), err
+	return cmp.Or(strings.Join(seen.Argv, " "), seen.Name), err
 }

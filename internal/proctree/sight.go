@@ -13,10 +13,12 @@ type Sighting struct {
 	// Foreground is the group that has the process's terminal. It is not positive if there is none.
 	Foreground  int
 	HasChildren bool
+	// A script lends its interpreter its Name, but not its Argv[0].
+	Name string
+	Argv []string
+	// OurUser says that it runs as the same user as we do.
+	OurUser bool
 
-	// A script lends its interpreter its name, but not its argv[0].
-	name        string
-	argv        []string
 	ignoresStop bool
 }
 
@@ -39,7 +41,7 @@ func Eldest(group int) (int, error) {
 
 // Prompts reports whether the process is an interactive shell. Its subshells
 // have the same name and arguments, but do not ignore Ctrl-Z.
-func (s Sighting) Prompts() bool { return s.ignoresStop && ReadsCommands(s.name, s.argv) }
+func (s Sighting) Prompts() bool { return s.ignoresStop && ReadsCommands(s.Name, s.Argv) }
 
 // EndedInShell reports whether the job that leader leads has gone on to an interactive
 // shell, as "agent; exec sh" and "agent; sh -i; :" do. That shell may be running a job by
@@ -52,7 +54,7 @@ func EndedInShell(leader int) bool {
 	above, _ := Ancestors(job.Foreground)
 	line := append([]int{job.Foreground}, above...)
 	for _, pid := range slices.Backward(line[:slices.Index(line, leader)+1]) {
-		if s, _ := Sight(pid); s.Prompts() || !runsScript(s.argv) {
+		if s, _ := Sight(pid); s.Prompts() || !runsScript(s.Argv) {
 			return s.Prompts()
 		}
 	}

@@ -17,8 +17,9 @@ func sight(pid int) (Sighting, error) {
 	}
 	group, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", pid)
 	return Sighting{
-		argv:        arguments(pid),
-		name:        unix.ByteSliceToString(rows[0].Proc.P_comm[:]),
+		Argv:        arguments(pid),
+		Name:        unix.ByteSliceToString(rows[0].Proc.P_comm[:]),
+		OurUser:     int(rows[0].Eproc.Ucred.Uid) == os.Geteuid(),
 		Foreground:  int(rows[0].Eproc.Tpgid),
 		ignoresStop: rows[0].Proc.P_sigignore&(1<<(unix.SIGTSTP-1)) != 0,
 		HasChildren: len(group) > 1,

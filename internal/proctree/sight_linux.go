@@ -1,7 +1,9 @@
 package proctree
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 )
@@ -13,12 +15,15 @@ func sight(pid int) (Sighting, error) {
 	}
 	name, err := readProc(pid, "comm", make([]byte, 0, 64))
 	children, _ := readProc(pid, fmt.Sprintf("task/%d/children", pid), make([]byte, 0, 64)) // not every kernel has it
-	argv, _ := readProc(pid, "cmdline", make([]byte, 0, 512))
+	argv, argvErr := readProc(pid, "cmdline", make([]byte, 0, 512))
+	var dir syscall.Stat_t
+	ownerErr := syscall.Stat(fmt.Sprint("/proc/", pid), &dir)
 	return Sighting{
-		argv:        words(argv),
-		name:        strings.TrimSuffix(string(name), "\n"),
+		Argv:        words(argv),
+		Name:        strings.TrimSuffix(string(name), "\n"),
+		OurUser:     ownerErr == nil && int(dir.Uid) == os.Geteuid(),
 		Foreground:  int(s.number(statForeground)),
 		ignoresStop: s.number(statIgnored)&(1<<(syscall.SIGTSTP-1)) != 0,
 		HasChildren: len(children) > 0,
-	}, err
+	}, cmp.Or(err, argvErr)
 }

@@ -1,0 +1,64 @@
+package herdr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
+)
+
+// recall rebuilds the record of an empty slot from the process table and the server, since
+// a cleaner of /tmp may have removed it from under a live pane. Its error matches
+// [backend.ErrGone] if the slot has no pane.
+func (b *Backend) recall(ctx context.Context, s slot, name string) (*managed, place, error) {
+	live, err := launcher.Running(func(dir string) bool { return filepath.Dir(dir) == s.path() })
+	if len(live) == 0 {
+		return nil, place{}, goneOnce(err)
+	}
+	l := live[0]
+	r := record{Name: name, Launch: filepath.Base(l.Dir), Argv: l.Argv, Launcher: l.Process}
+	if r.Program, err = l.Program(); err != nil {
+		return nil, place{}, err
+	}
+	at, err := b.locate(ctx, r)
+	if err != nil {
+		return nil, place{}, err
+	}
+	r.Marker, r.Pane, r.Terminal = r.Program.Marker(), at.pane.ID, at.pane.Terminal
+	m, err := b.manage(s, r)
+	return m, at, err
+}
+
+// recallRef is recall for the pane that ref names.
+func (b *Backend) recallRef(ctx context.Context, s slot, ref backend.Ref) (*managed, error) {
+	m, _, err := b.recall(ctx, s, ref.Name)
+	if err == nil && m.Terminal != ref.Instance {
+		// A live handoff gives the same pane a new terminal.
+		err = lost(errors.New("its record has been removed, and a pane of its name runs that may or may not be the same"))
+	}
+	return m, err
+}
+
+// confirmUnlisted returns nil once each of the launchers is either listed or gone.
+func (b *Backend) confirmUnlisted(ctx context.Context, live []launcher.Live, listed map[string]bool) error {
+	var unlisted []launcher.Live
+	for _, l := range live {
+		if !listed[filepath.Base(filepath.Dir(l.Dir))] {
+			unlisted = append(unlisted, l)
+		}
+	}
+	if err := launcher.ConfirmGone(ctx, unlisted, b.opts.Socket); err != nil {
+		return fmt.Errorf("list panes: a record has been removed: %w", err)
+	}
+	return nil
+}
+
+// runtimeDirOf is for [launcher.Delegates].
+func runtimeDirOf(dir string, ref backend.Ref) (string, bool) {
+	at := ref.Address
+	at.RuntimeDir = filepath.Dir(filepath.Dir(filepath.Dir(dir)))
+	return at.RuntimeDir, storeAt(at).slot(ref.Name).path() == filepath.Dir(dir)
+}
