@@ -76,7 +76,7 @@ func ExampleOperator() {
 		log.Fatal(err)
 	}
 	defer o.Close()
-	receipt, err := o.Find("tests")
+	receipt, err := o.Find("tests-1")
 	if err != nil {
 		log.Fatal(err)
 	}

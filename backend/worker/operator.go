@@ -66,13 +66,29 @@ func (o *Operator) receipt(rec *record) Receipt {
 	return rec.Receipt
 }
 
-// Find returns the receipt of the run with that id, or of the only one whose id starts so.
-func (o *Operator) Find(prefix string) (Receipt, error) {
+// Find returns the receipt of the run with that id. An id from [NewID] may be cut short,
+// to four characters or more, if no other starts so. An id that a person chose must be
+// whole, since its start may be the id of another task, which has yet to run.
+func (o *Operator) Find(id string) (Receipt, error) {
+	if len(id) < shortestIDPrefix || len(id) >= idLength {
+		return o.find(id, nil)
+	}
+	return o.find(id, isGeneratedID)
+}
+
+// FindPrefix is like [Operator.Find], but takes the start of any id. It suits a caller who
+// only looks at the run, and says which one that is.
+func (o *Operator) FindPrefix(prefix string) (Receipt, error) {
+	return o.find(prefix, func(string) bool { return prefix != "" })
+}
+
+// find returns the run whose id is prefix, or else the only one whose id starts so and may be cut short.
+func (o *Operator) find(prefix string, mayBeCut func(id string) bool) (Receipt, error) {
 	rec, err := o.w.store.load(prefix)
-	if errors.Is(err, ErrNoRun) && prefix != "" {
+	if errors.Is(err, ErrNoRun) && mayBeCut != nil {
 		var ids []string
 		_ = o.w.store.each(func(r *record) error { // another run's fault is not this one's
-			if strings.HasPrefix(r.ID, prefix) {
+			if strings.HasPrefix(r.ID, prefix) && mayBeCut(r.ID) {
 				rec, ids, err = r, append(ids, r.ID), nil
 			}
 			return nil

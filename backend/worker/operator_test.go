@@ -177,13 +177,13 @@ func TestOperatorFindsByUniquePrefix(t *testing.T) {
 		r.start(task)
 	}
 	for prefix, want := range map[string]string{"job-1": "job-1", "job-10": "job-10", "o": "other"} {
-		receipt, err := o.Find(prefix)
+		receipt, err := o.FindPrefix(prefix)
 		r.ok(err)
 		r.equal("the run found", receipt.ID, want)
 	}
-	r.is(errOf(o.Find("job")), backend.ErrInvalid)
+	r.is(errOf(o.FindPrefix("job")), backend.ErrInvalid)
 	for _, err := range []error{
-		errOf(o.Find("")), errOf(o.Find("x")), errOf(o.Verify("x")), errOf(o.Follow(r.ctx, "x")), errOf(o.Stop(r.ctx, "job")),
+		errOf(o.FindPrefix("")), errOf(o.Find("othe")), errOf(o.Find("x")), errOf(o.Verify("x")), errOf(o.Follow(r.ctx, "x")), errOf(o.Stop(r.ctx, "job")),
 		errOf(o.Send(r.ctx, "x", "hello")), errOf(o.Snapshot(r.ctx, "x")), o.Answer(r.ctx, "x", "q", "a"), o.Interrupt(r.ctx, "x"),
 	} {
 		r.is(err, worker.ErrNoRun)

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -69,7 +68,7 @@ type Task struct {
 }
 
 // NewID returns a random task id.
-func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+func NewID() string { return generateID() }
 
 // admit checks t, against its receipt too, and fills in its defaults.
 func (w *Worker) admit(t Task) (*Task, error) {

@@ -20,7 +20,7 @@ func (c *cli) attachCommand() *cobra.Command {
 		Short:   "Watch a run in its multiplexer",
 		Long:    "Watch a run in tmux or herdr; on the tmux server that we run in, switch to its pane.\nWith --json, print the command that would do so.",
 		Example: "  paneworker attach review",
-	}, func(_ context.Context, run target, _ []string) error {
+	}, findToWatch, func(_ context.Context, run target, _ []string) error {
 		argv := watchCommand(run.Receipt)
 		switch {
 		case run.Result != nil && run.Cleanup != worker.CleanupKept:

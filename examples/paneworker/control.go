@@ -23,7 +23,7 @@ func (c *cli) sendCommand() *cobra.Command {
 once, in order, when the agent is free. The report is not sealed while a message waits.`,
 		Example: "  paneworker send review \"Look at the tests too\"\n  paneworker send review --interrupt \"Stop, and report what you have\"",
 		Args:    takes(1, 2),
-	}, func(ctx context.Context, run target, args []string) (err error) {
+	}, findToAct, func(ctx context.Context, run target, args []string) (err error) {
 		text := strings.Join(args, "")
 		if (file == "") == (len(args) == 0) {
 			return usage("give a message, or --prompt-file")
@@ -71,7 +71,7 @@ OPTION is a label, the start of just one label, or a number from 1. Escape dismi
 any question. One with no options takes key names, such as "y Enter".`,
 		Example: "  paneworker answer review q3-5be0c1 Yes",
 		Args:    takes(3, 3),
-	}, func(ctx context.Context, run target, args []string) error {
+	}, findToAct, func(ctx context.Context, run target, args []string) error {
 		if err := run.Answer(ctx, run.ID, args[0], args[1]); err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (c *cli) waitCommand() *cobra.Command {
 		Long: `Wait for a run to end, and print and exit as run does. If no process supervises
 the run, wait does. Interrupting wait leaves the agent running.`,
 		Example: "  paneworker wait review > review.md",
-	}, func(ctx context.Context, run target, _ []string) error {
+	}, findToAct, func(ctx context.Context, run target, _ []string) error {
 		following, err := run.Follow(ctx, run.ID)
 		if err != nil {
 			return err
@@ -104,7 +104,7 @@ func (c *cli) stopCommand() *cobra.Command {
 		Short:   "End a run's agent, or close its kept pane",
 		Long:    "End a run's agent and all that it started, or close its kept pane. A finished report is still sealed.",
 		Example: "  paneworker stop review",
-	}, func(ctx context.Context, run target, _ []string) error {
+	}, findToAct, func(ctx context.Context, run target, _ []string) error {
 		res, err := run.Stop(ctx, run.ID)
 		if err != nil {
 			return err

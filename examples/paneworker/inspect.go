@@ -67,7 +67,7 @@ func (c *cli) peekCommand() *cobra.Command {
 		Short:   "Print a run's screen",
 		Long:    "Print a run's screen as it is, with nothing masked. For a run that failed, print the last one.",
 		Example: "  paneworker peek review",
-	}, func(ctx context.Context, run target, _ []string) error {
+	}, findToWatch, func(ctx context.Context, run target, _ []string) error {
 		snap, err := run.Snapshot(ctx, run.ID)
 		if errors.Is(err, worker.ErrFinished) && run.Result != nil && run.Result.Screen != "" {
 			snap, err = screen.FromText(run.Result.Screen), nil
@@ -91,7 +91,7 @@ func (c *cli) tailCommand() *cobra.Command {
 		Long: `Print a run's screen, then its output as it comes, until the agent ends.
 Output is text in the order written, so a full-screen agent's redraws show as fragments.`,
 		Example: "  paneworker tail review\n  paneworker tail review --json --once --cursor \"$next\"",
-	}, func(ctx context.Context, run target, _ []string) error {
+	}, findToWatch, func(ctx context.Context, run target, _ []string) error {
 		for out, err := range run.Output(ctx, run.ID, tail.Cursor(cursor)) {
 			if ctx.Err() != nil {
 				return exitCancelled
@@ -122,7 +122,7 @@ func (c *cli) verifyCommand() *cobra.Command {
 		Use:     "verify ID",
 		Short:   "Check a sealed report against its digest",
 		Example: "  paneworker verify review",
-	}, func(_ context.Context, run target, _ []string) error {
+	}, findToAct, func(_ context.Context, run target, _ []string) error {
 		rep, err := run.Verify(run.ID)
 		if err != nil {
 			return err

@@ -39,15 +39,41 @@ type target struct {
 	*worker.Operator
 }
 
-// onRun completes cmd as a command whose first argument is a run's id, or the start of just one.
-func (c *cli) onRun(cmd *cobra.Command, f func(ctx context.Context, run target, args []string) error) *cobra.Command {
+// A finder returns the run that a person means by id.
+type finder func(o *worker.Operator, id string) (worker.Receipt, error)
+
+// findToAct serves the commands that act on a run or give its result, and so must never take another for it.
+func findToAct(o *worker.Operator, id string) (worker.Receipt, error) {
+	receipt, err := o.Find(id)
+	if errors.Is(err, worker.ErrNoRun) {
+		if near, nearErr := o.FindPrefix(id); nearErr == nil {
+			err = fmt.Errorf("%w; if you mean %q, give its whole id", err, near.ID)
+		}
+	}
+	return receipt, err
+}
+
+// findToWatch takes the start of any one id, and says which run that is.
+func findToWatch(o *worker.Operator, id string) (worker.Receipt, error) {
+	receipt, err := o.FindPrefix(id)
+	if err == nil && receipt.ID != id {
+		complain(fmt.Sprintf("showing %q, the only run whose id starts with %q", receipt.ID, id))
+	}
+	return receipt, err
+}
+
+// A runAction is a command's work on a run, given the arguments that follow the id.
+type runAction func(ctx context.Context, run target, args []string) error
+
+// onRun completes cmd as a command whose first argument names a run.
+func (c *cli) onRun(cmd *cobra.Command, find finder, f runAction) *cobra.Command {
 	if cmd.Args == nil {
 		cmd.Args = takes(1, 1)
 	}
 	cmd.ValidArgsFunction = c.completeRun
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withOperator(func(o *worker.Operator) error {
-			receipt, err := o.Find(args[0])
+			receipt, err := find(o, args[0])
 			if err != nil {
 				return err
 			}
@@ -63,8 +89,8 @@ func (c *cli) onRun(cmd *cobra.Command, f func(ctx context.Context, run target, 
 }
 
 // promptly is onRun for a command that should not take long.
-func (c *cli) promptly(cmd *cobra.Command, f func(ctx context.Context, run target, args []string) error) *cobra.Command {
-	return c.onRun(cmd, func(ctx context.Context, run target, args []string) error {
+func (c *cli) promptly(cmd *cobra.Command, find finder, f runAction) *cobra.Command {
+	return c.onRun(cmd, find, func(ctx context.Context, run target, args []string) error {
 		return patiently(ctx, func(ctx context.Context) error { return f(ctx, run, args) })
 	})
 }
