@@ -69,8 +69,8 @@ func (c *cli) batch(ctx context.Context, file string, defaults taskSpec, host *h
 	})
 }
 
-// runAll returns each task's row, once all have ended.
-func (c *cli) runAll(ctx context.Context, w *worker.Worker, tasks []worker.Task, parallel int) []row {
+// runAll returns the closed board of the tasks, once all have ended.
+func (c *cli) runAll(ctx context.Context, w *worker.Worker, tasks []worker.Task, parallel int) *board {
 	ids := make([]string, len(tasks))
 	for i, t := range tasks {
 		ids[i] = t.ID
@@ -88,10 +88,11 @@ func (c *cli) runAll(ctx context.Context, w *worker.Worker, tasks []worker.Task,
 	}
 	_ = group.Wait()
 	board.close()
-	return board.rows
+	return board
 }
 
-func (c *cli) summarise(ctx context.Context, rows []row) error {
+func (c *cli) summarise(ctx context.Context, board *board) error {
+	rows := board.rows
 	var code exitCode
 	var cells [][]string
 	for _, r := range rows {
@@ -112,5 +113,5 @@ func (c *cli) summarise(ctx context.Context, rows []row) error {
 	if slices.ContainsFunc(rows, func(r row) bool { return r.standing() == failed || r.standing() == cancelled }) {
 		fmt.Fprintln(os.Stderr, "A task that has failed or was cancelled runs again only with --retry.")
 	}
-	return code
+	return board.exitStatus(code)
 }

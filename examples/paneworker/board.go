@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type board struct {
 	table string
 	// asked is what has been printed since the oldest open question, which the table leaves room for.
 	asked []string
+	// unprinted is the first failure to print an event as JSON.
+	unprinted error
 }
 
 func (c *cli) newBoard(ids []string, batch bool) *board {
@@ -67,6 +70,16 @@ func (b *board) close() {
 	close(b.stop)
 	b.ticking.Wait()
 	b.draw("", false)
+}
+
+// exitStatus returns the status with which a command ends once its board is closed.
+// That is outcome, unless outcome is a success and some of the output was lost.
+func (b *board) exitStatus(outcome exitCode) exitCode {
+	if b.unprinted == nil {
+		return outcome
+	}
+	complain(fmt.Sprintf("some events were not printed: %v; the results are stored, and paneworker wait prints them", b.unprinted))
+	return cmp.Or(outcome, exitError)
 }
 
 // run starts the task of row i, shows its events, and returns its result.
@@ -117,7 +130,9 @@ func (b *board) show(i int, e worker.Event) {
 		return // it is printed once the board is down
 	}
 	if b.cli.json {
-		_ = printJSON(e) // the run goes on without its reader
+		// The run goes on without its reader, and the command fails at its end.
+		err := printJSON(e)
+		b.unprinted = cmp.Or(b.unprinted, err)
 	}
 	text, lasting := b.describe(e)
 	if text != "" && (lasting || !b.live && !b.cli.json) {

@@ -94,7 +94,7 @@ the run, wait does. Interrupting wait leaves the agent running.`,
 		board := c.newBoard([]string{run.ID}, false)
 		res := board.follow(0, following)
 		board.close()
-		return c.finish(ctx, res, run.Result == nil)
+		return board.exitStatus(c.finish(ctx, res, run.Result == nil))
 	})
 }
 

@@ -32,7 +32,12 @@ func execute(args []string) exitCode {
 	c := &cli{}
 	root := c.root()
 	root.SetArgs(args)
+	help := &checkedOutput{}
+	root.SetOut(help)
 	cmd, err := root.ExecuteContextC(interruptible())
+	if help.err != nil {
+		c.parsed, err = true, help.err
+	}
 	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
 		return code
 	}

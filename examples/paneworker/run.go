@@ -71,12 +71,12 @@ func (c *cli) run(ctx context.Context, spec *taskSpec, host *hosting) error {
 		board := c.newBoard([]string{task.ID}, false)
 		res := board.run(ctx, 0, w, task)
 		board.close()
-		return c.finish(ctx, res, board.rows[0].supervised)
+		return board.exitStatus(c.finish(ctx, res, board.rows[0].supervised))
 	})
 }
 
 // finish prints the result of a run, and what can be done with it next. fresh says that we saw it end.
-func (c *cli) finish(ctx context.Context, res worker.Result, fresh bool) error {
+func (c *cli) finish(ctx context.Context, res worker.Result, fresh bool) exitCode {
 	advise := func(format string, args ...any) {
 		fmt.Fprintf(os.Stderr, "[%s] %s\n", oneLine(res.ID), fmt.Sprintf(format, args...))
 	}

@@ -53,18 +53,37 @@ func printJSON(v any) error {
 	return err
 }
 
-// print writes v as JSON if that was asked for, and else text. A reader that has
-// gone, as head does, ends the command in silence.
+// print writes v as JSON if that was asked for, and else text.
 func (c *cli) print(v any, text string) (err error) {
 	if c.json {
 		err = printJSON(v)
 	} else {
 		_, err = fmt.Print(inert(text))
 	}
+	return outputError(err)
+}
+
+// outputError returns the error for a failed write to stdout. A reader that has gone,
+// as head does, ends the command in silence.
+func outputError(err error) error {
 	if errors.Is(err, syscall.EPIPE) {
 		return exitNoReader
 	}
 	return err
+}
+
+// A checkedOutput is stdout for cobra, which ignores a failure to print help.
+type checkedOutput struct {
+	// err is the first failure.
+	err error
+}
+
+func (o *checkedOutput) Write(data []byte) (int, error) {
+	if o.err == nil {
+		_, err := os.Stdout.Write(data)
+		o.err = outputError(err)
+	}
+	return len(data), nil
 }
 
 // fit cuts each line of text to the width of stdout, if that is a terminal.
