@@ -45,6 +45,8 @@ func (h *holder) release(ctx context.Context) error {
 		// The private files stay: an agent may read its permissions from them for as long as it lives.
 		return errors.Join(err, h.tidyReport())
 	}
+	// The agent may have finished its file as it was ended, or an earlier holder may have died before sealing it.
+	h.attachReport(context.WithoutCancel(ctx))
 	return h.tidy()
 }
 
@@ -74,9 +76,11 @@ func (h *holder) endAgent(ctx context.Context) (err error) {
 	return err
 }
 
-func (h *holder) tidy() error {
+func (h *holder) tidy() error { return errors.Join(h.tidyReport(), h.removePrivate()) }
+
+func (h *holder) removePrivate() error {
 	h.closeBridge() // or it could put its shim back while the folder is being removed
-	return errors.Join(h.tidyReport(), stateError(os.RemoveAll(h.private())))
+	return stateError(os.RemoveAll(h.private()))
 }
 
 // tidyReport removes the attempt's folder, or names in the result the file that must stay.
@@ -88,8 +92,8 @@ func (h *holder) tidyReport() error {
 		return stateError(unnamed(err))
 	}
 	kept, err := slot.Cleanup()
-	if h.rec.Result != nil && kept != "" {
-		h.rec.Result.File = kept
+	if res := h.rec.Result; res != nil && (kept != "" || res.File == slot.Path()) {
+		res.File = kept
 	}
 	if err != nil {
 		return fmt.Errorf("remove the report's folder: %w", err)

@@ -31,8 +31,8 @@ func TestDamagedReceiptFailsThatRunAloneAndDestroysNothing(t *testing.T) {
 		"another run's":    {"receipt.json", "corrupt", replace(`"id":"job"`, `"id":"other"`)},
 		"with no result":   {"receipt.json", "corrupt", replace(`"running"`, `"finished"`)},
 		"unknown delivery": {"receipt.json", "corrupt", replace(`"entered"`, `"mailed"`)},
-		"newer":            {"receipt.json", "upgrade", replace(`"version":1`, `"version":2`)},
-		"newer progress":   {"progress.json", "upgrade", replace(`"version":1`, `"version":2`)},
+		"newer":            {"receipt.json", "upgrade", replace(`"version":2`, `"version":3`)},
+		"newer progress":   {"progress.json", "upgrade", replace(`"version":2`, `"version":3`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -243,7 +243,7 @@ func (s straggler) Reap(context.Context, string) error {
 	return nil
 }
 
-func TestReportFinishedByAnAgentThatOutlivedItsPaneIsSealed(t *testing.T) {
+func TestReportFinishedByAnAgentThatOutlivedItsPaneIsAttached(t *testing.T) {
 	r := newRig(t)
 	task := r.task(r.busy())
 	r.working(task).Detach()
@@ -254,7 +254,9 @@ func TestReportFinishedByAnAgentThatOutlivedItsPaneIsSealed(t *testing.T) {
 			return len(files) == 1 && strings.Contains(r.read(files[0]), "PANEKIT-END")
 		})
 	})})
-	r.wantSealed(r.run(task), 1)
+	res := r.run(task)
+	r.wantFailure(res, worker.Errored, backend.ErrLost)
+	r.wantAttached(res, firstReport)
 }
 
 func TestLogsOfAFailedHeadlessRunAreMasked(t *testing.T) {

@@ -45,7 +45,7 @@ func (h *holder) deliverAll(ctx context.Context) error {
 		case unreachable(err):
 			return lost(err)
 		default:
-			h.settle(l.ID, err)
+			h.settle(l, err)
 		}
 	}
 	return nil
@@ -76,10 +76,14 @@ func (h *holder) deliver(ctx context.Context, l letter) error {
 	typed := l.Delivery != Queued
 	m := agent.Message{Text: string(text), Record: func(stage agent.Stage) error {
 		typed = true
-		return h.recordStage(l.ID, stage)
+		return h.recordStage(ctx, l.ID, stage)
 	}}
-	if l.ID == promptID {
+	switch {
+	case l.ID == promptID:
 		m.Postscript = h.slot.Instruction()
+	case !l.isReminder() && (l.Delivery == Queued || l.FileBefore != nil):
+		// Under format version 1 a message was typed with no postscript, and must be recognised so.
+		m.Postscript = h.slot.UpdateRequest()
 	}
 	if typed {
 		m.From = agent.Stage(l.Delivery)
@@ -110,25 +114,28 @@ func (h *holder) deliver(ctx context.Context, l letter) error {
 	}
 }
 
-func (h *holder) recordStage(id string, stage agent.Stage) error {
+func (h *holder) recordStage(ctx context.Context, id string, stage agent.Stage) error {
+	if err := h.lockUnlessSealing(ctx); err != nil {
+		return err
+	}
+	defer h.mu.Unlock()
 	// After a power cut, a prompt that may have run must not look unsent. The agent itself is gone by then.
 	safety := statefile.Atomic
 	if id == promptID && stage == agent.Entered {
 		safety = statefile.Durable
 	}
-	return h.commit(safety, func(r *record) { r.setDelivery(id, Delivery(stage), nil) })
-}
-
-func (r *record) setDelivery(id string, d Delivery, err *Error) {
-	if id == promptID {
-		r.Delivery = d
-	} else {
-		*r.letter(id) = letter{id, d, err}
-	}
+	return h.commitLocked(safety, func(r *record) {
+		if id == promptID {
+			r.Delivery, r.PromptAt = Delivery(stage), time.Now()
+			return
+		}
+		l := r.letter(id)
+		l.Delivery, l.FileBefore = Delivery(stage), new(h.slot.State().Version())
+	})
 }
 
 // settle records how a delivery ended.
-func (h *holder) settle(id string, err error) {
+func (h *holder) settle(l letter, err error) {
 	delivery, failure := Accepted, (*Error)(nil)
 	if certainlyUnsent(err) {
 		delivery, failure = Refused, h.masked(err)
@@ -136,21 +143,29 @@ func (h *holder) settle(id string, err error) {
 		err = because(agent.ErrUncertain, "%v", err) // and nothing that invites a retry
 		delivery, failure = Uncertain, h.masked(err)
 	}
-	if h.note(func(r *record) {
-		if r.setDelivery(id, delivery, failure); id == promptID {
-			h.sendErr = err
+	stored := h.note(func(r *record) {
+		if l.ID == promptID {
+			r.Delivery, h.sendErr = delivery, err
+			return
 		}
-	}) {
-		_ = os.Remove(h.letterPath(id)) // it may hold a secret, and goes with the pane at the latest
+		settled := r.letter(l.ID)
+		settled.Delivery, settled.Error = delivery, failure
+		settled.Dropped = delivery == Refused && !l.isReminder() && !h.awaited[l.ID]
+		r.assumeOutdated(h.slot.State())
+	})
+	if stored {
+		_ = os.Remove(h.letterPath(l.ID)) // it may hold a secret, and goes with the pane at the latest
 	}
 	what := "message"
-	if id == promptID || id == reminderID {
-		what = id
+	if l.ID == promptID {
+		what = "prompt"
+	} else if l.isReminder() {
+		what = "reminder"
 	}
 	switch {
 	case err != nil:
 		h.warn("the "+what, err)
-	case id == promptID:
+	case l.ID == promptID:
 		h.tellPromptSent()
 	default:
 		h.run.emit(Event{Type: EventSent, Message: what})

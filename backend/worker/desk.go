@@ -2,14 +2,10 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/panekit/panekit/internal/await"
 )
-
-// errDeskClosed means that a request came as its holder was leaving.
-var errDeskClosed = errors.New("the holder takes no more requests")
 
 // A desk is the only way by which a request reaches a holder, so that none is
 // still touching the pane or the receipt when the holder has let go of them.
@@ -23,12 +19,13 @@ type desk struct {
 func (h *holder) openDesk() (shut func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	h.run.desk.staff(ctx, h)
-	lastMail := h.openMailbox(ctx)
+	lastMail, lastStop := h.openMailbox(ctx), h.listenForStop(ctx)
 	h.run.markStarted()
 	return func() {
 		cancel()
 		h.run.desk.staff(ctx, nil)
 		lastMail()
+		lastStop()
 	}
 }
 
@@ -60,7 +57,7 @@ func (d *desk) serve(ctx context.Context, req request) (rep reply, served bool, 
 		return reply{}, false, nil
 	case err == nil:
 		return rep, true, nil
-	case d.open.Err() != nil, errors.Is(err, errDeskClosed):
+	case d.open.Err() != nil:
 		return reply{}, false, nil
 	}
 	return rep, true, d.holder.masked(err)

@@ -89,6 +89,7 @@ var errorKinds = []errorKind{
 func (e *Error) Error() string { return e.Message }
 
 // Unwrap returns the code's sentinel, and in the process that failed the original error too.
+// Secrets are masked in it, and [errors.As] finds no error that held one.
 func (e *Error) Unwrap() []error {
 	var errs []error
 	if e.cause != nil {

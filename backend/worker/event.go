@@ -25,8 +25,8 @@ type Event struct {
 	Watch []string `json:"watch,omitempty"`
 	// Message says what was sent, or what is wrong.
 	Message string `json:"message,omitempty"`
-	// Result is set for EventResult. In JSON its fields are the event's own.
-	*Result
+	// Result is set for EventResult, and is zero otherwise. In JSON its fields are the event's own.
+	Result
 }
 
 // EventType says what an [Event] is about.
@@ -47,8 +47,11 @@ const (
 	EventBlocked   EventType = "blocked"
 	EventUnblocked EventType = "unblocked"
 	// EventSent means that the agent took the prompt, a message or the reminder.
-	EventSent    EventType = "sent"
-	EventSealed  EventType = "sealed"
+	EventSent EventType = "sent"
+	// EventSealed means that the run has succeeded. A failed run's report comes only with its result.
+	EventSealed EventType = "sealed"
+	// EventReused means that the result which follows is a stored one, and that no agent runs.
+	EventReused  EventType = "reused"
 	EventWarning EventType = "warning"
 	// EventMissed stands for events that a slow reader was too late for.
 	EventMissed EventType = "missed"

@@ -25,7 +25,7 @@ type Collected struct {
 // clean-ups. A live agent within its deadline is left alone.
 //
 // Only if olderThan is above zero does it remove anything stored: the runs that
-// finished longer ago than that, with their sealed reports and kept panes, and
+// finished longer ago than that, with their reports, unsealed files and kept panes, and
 // those begun longer ago whose agent went without its prompt.
 func (o *Operator) GC(ctx context.Context, olderThan time.Duration) (Collected, error) {
 	var cutoff time.Time
@@ -90,10 +90,24 @@ func (o *Operator) remove(id string, cutoff time.Time) (bool, error) {
 	} else if err != nil || rec.Cleanup != CleanupDone || !rec.olderThan(cutoff) {
 		return false, err
 	}
-	if err = o.w.sealer.Remove(rec.slotID()); err == nil {
-		err = removeRun(o.w.store.dir(id))
+	for _, attempt := range append(rec.Earlier, keptAttempt{Slot: rec.slotID()}) {
+		if err := o.w.forgetSlot(attempt.Slot); err != nil {
+			return false, stateError(err)
+		}
 	}
+	err = removeRun(o.w.store.dir(id))
 	return err == nil, stateError(err)
+}
+
+// forgetSlot removes an attempt's sealed report, and the folder that it left in the task's directory.
+func (w *Worker) forgetSlot(id string) error {
+	// A slot that is damaged no longer says which folder is ours, but can still be removed.
+	if slot, err := w.sealer.Lookup(id); err == nil {
+		if err := slot.Discard(); err != nil {
+			return err
+		}
+	}
+	return w.sealer.Remove(id)
 }
 
 // removeRun removes a run's directory, whose lock the caller holds. The receipt goes

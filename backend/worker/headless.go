@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/secret"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
@@ -47,6 +49,10 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	closeDesk := h.openDesk()
 	out, err := subprocess.Run(ctx, job)
 	closeDesk()
+	if h.wasRemoved() {
+		// If that fails, so does the seal, which then leaves the answer in the task's directory.
+		_ = h.restore()
+	}
 
 	end := ending{screen: lastLines(out.Tail, 40)}
 	if out.WorkDir != "" {
@@ -64,8 +70,14 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	case out.StdoutTooLarge:
 		end.cause = fmt.Errorf("%w: the answer is larger than the limit of %d bytes", report.ErrNoReport, job.MaxResult)
 	default:
-		end.report, err = h.sealed(h.slot.SealBytes(out.Stdout))
-		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
+		if end.report, err = h.sealed(h.slot.SealBytes(out.Stdout)); err != nil && h.slot.State().Kind == report.Complete {
+			return Result{}, fmt.Errorf("%w; the answer waits in %s", err, h.slot.Path())
+		}
+		if end.report == nil {
+			end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
+		} else {
+			end.warning = jobsWarning(shellJobs(out.Ended), 0, h.mask)
+		}
 	}
 	return h.finish(ctx, end)
 }
@@ -74,16 +86,24 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 func (h *holder) keepLogs(workDir string) string {
 	dir := filepath.Join(h.dir(), logsDir, strconv.Itoa(h.rec.Attempt))
 	for _, name := range []string{"stdout.log", "stderr.log"} {
-		text, err := os.ReadFile(filepath.Join(workDir, name))
-		if err == nil {
-			err = cmp.Or(statefile.MkdirAll(dir), statefile.Write(filepath.Join(dir, name), []byte(h.mask.Mask(string(text))), statefile.Atomic))
-		}
-		if err != nil {
+		if err := copyMasked(filepath.Join(dir, name), filepath.Join(workDir, name), h.mask); err != nil {
 			h.warn("the agent's output is not kept", err)
 			return ""
 		}
 	}
 	return dir
+}
+
+func copyMasked(to, from string, mask *secret.Masker) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }()
+	if err := statefile.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
+	}
+	return statefile.WriteFrom(to, func(w io.Writer) error { return mask.Copy(w, source) }, statefile.Atomic)
 }
 
 func lastLines(text string, n int) string {

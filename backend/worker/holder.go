@@ -33,6 +33,7 @@ type holder struct {
 	w   *Worker
 	run *Run
 	job
+	lock *statefile.Lock
 	mask *secret.Masker
 	// learnt holds the secrets found in the environment of an agent that an earlier holder launched.
 	learnt []string
@@ -45,12 +46,16 @@ type holder struct {
 	conv    *agent.Conversation
 	// rejoined says that an earlier holder launched the agent.
 	rejoined bool
+	backup   backup
 
 	// mu guards what follows while the run's desk is open. At other times one goroutine has it all.
 	mu  sync.Mutex
 	rec *record
-	// closed refuses new messages. sendErr is why the prompt failed.
-	closed  bool
+	// sealing holds back new messages and all typing, as the run may be over.
+	sealing bool
+	// awaited holds the ids of the messages whose senders are waiting to hear how they went.
+	awaited map[string]bool
+	// sendErr is why the prompt failed.
 	sendErr error
 	// untold says that the prompt is ours to deliver, and has had no EventSent.
 	untold bool
@@ -60,7 +65,7 @@ type holder struct {
 
 // hold brings the run to a result, or to an error that leaves it as it is, and gives up the lock.
 func (r *Run) hold(ctx context.Context, j job, lock *statefile.Lock) (Result, error) {
-	h := &holder{w: r.w, run: r, job: j, hangUp: func() {}}
+	h := &holder{w: r.w, run: r, job: j, lock: lock, hangUp: func() {}, awaited: map[string]bool{}}
 	h.learn(nil)
 	res, err := h.work(ctx)
 	h.detach()
@@ -69,7 +74,7 @@ func (r *Run) hold(ctx context.Context, j job, lock *statefile.Lock) (Result, er
 	if h.rec == nil && !errors.Is(err, ErrState) {
 		_ = removeRun(h.dir()) // a sweep finds what is left
 	}
-	_ = lock.Unlock()
+	_ = h.lock.Unlock()
 	if err != nil {
 		return Result{}, h.masked(err)
 	}
@@ -84,11 +89,11 @@ func (h *holder) work(ctx context.Context) (_ Result, err error) {
 	case err != nil:
 		return Result{}, err
 	case h.task != nil:
-		if err := h.rec.conflict(h.task); err != nil {
+		if err := h.rec.admits(h.task); err != nil {
 			return Result{}, err
 		}
 	}
-	if h.rec.salvaged {
+	if h.rec.salvaged && !h.stop {
 		if err := h.commit(statefile.Durable, func(r *record) { r.salvaged = false }); err != nil {
 			return Result{}, err
 		}

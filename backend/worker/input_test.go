@@ -91,13 +91,12 @@ func TestAwkwardIDsNeitherEscapeNorCollide(t *testing.T) {
 
 func TestReportOfAnyBytesIsSealedAsItIs(t *testing.T) {
 	r := newRig(t)
-	task := r.task(r.busy())
+	task := r.task(script{Default: steps{r.gate("go"), sayDone}})
 	run := r.working(task)
-	words := strings.Fields(r.texts(backendtest.Prompted)[0])
 	const body = "caf\xe9\x00\x1b[2J\r\n"
-	r.write(filepath.Join(r.glob(r.dir, ".panekit/*")[0], "report.md"), body+words[len(words)-4])
-	r.await(run, worker.EventSealed, 1)
-	r.equal("the report, then and later", []string{string(run.Stop().Report.Body), string(r.run(task).Report.Body)}, []string{body, body})
+	r.write(r.reportFile(), body+r.endLine())
+	r.open("go")
+	r.equal("the report, then and later", []string{string(r.wait(run).Report.Body), string(r.run(task).Report.Body)}, []string{body, body})
 }
 
 const (

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -29,7 +30,7 @@ func (h *holder) launch(ctx context.Context, deadline time.Time) (Result, error)
 	}
 	previous, rec := h.rec, h.newRecord(deadline)
 	if previous != nil {
-		_ = h.w.sealer.Remove(previous.slotID()) // it holds no report, and its folder is dealt with
+		rec.Earlier = h.w.keepAttempt(previous)
 	}
 	if err := h.w.store.save(rec, statefile.Durable); err != nil {
 		return Result{}, err
@@ -53,6 +54,19 @@ func (h *holder) launch(ctx context.Context, deadline time.Time) (Result, error)
 	return Result{}, err
 }
 
+// keepAttempt returns the attempts to keep when another follows r's. It forgets the slot of one that left nothing.
+func (w *Worker) keepAttempt(r *record) []keptAttempt {
+	if r.Result == nil || r.Digest == "" && r.Result.File == "" {
+		_ = w.sealer.Remove(r.slotID()) // it holds no report, and its folder is dealt with
+		return r.Earlier
+	}
+	kept := Attempt{Number: r.Attempt, Outcome: r.Result.Outcome, Digest: r.Digest, File: r.Result.File}
+	if rep, err := w.sealer.Load(r.slotID()); err == nil {
+		kept.Path = rep.Path
+	}
+	return append(slices.Clone(r.Earlier), keptAttempt{kept, r.slotID()})
+}
+
 // isRefusal says that err, from a launch, stopped it before anything was started.
 func isRefusal(err error) bool {
 	return !errors.Is(err, ErrState) &&
@@ -69,7 +83,8 @@ func (h *holder) newRecord(deadline time.Time) *record {
 			// The name is public and the marker is not, so they share nothing.
 			Ref: backend.Ref{Address: h.w.backend.Address(), Name: statefile.Key(t.ID) + "-" + NewID()},
 		},
-		Marker: rand.Text(), Passed: t.passed(), Secrecy: h.secrecy(), Resumed: t.Resume != "", terms: h.terms(),
+		Marker: rand.Text(), Identity: newIdentity(t), Passed: t.passed(), PassEnv: t.PassEnv,
+		Secrecy: h.secrecy(), Resumed: t.Resume != "", terms: h.terms(),
 	}
 	if deadline.IsZero() && t.Timeout > 0 {
 		rec.Deadline = rec.Started.Add(t.Timeout)

@@ -109,6 +109,10 @@ func (w *Worker) askHolder(ctx context.Context, id string, req request) (reply, 
 		_ = statefile.Ring(filepath.Join(w.store.dir(id), bellFile))
 	}()
 	bell, err := leaveRequest(w.store.dir(id), dir, req)
+	if err != nil && req.Verb == verbStop && w.hasStopBell(id) {
+		lock, err := w.ringForStop(ctx, id)
+		return reply{}, lock, err
+	}
 	if err != nil {
 		return reply{}, nil, stateError(err)
 	}

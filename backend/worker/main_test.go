@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,8 @@ import (
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/internal/crashtest"
+	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
@@ -177,7 +180,8 @@ func (r *rig) run(task worker.Task) worker.Result { return r.checked(r.w.Run(r.c
 func (r *rig) wait(run *worker.Run) worker.Result { return r.checked(run.Wait(r.ctx)) }
 
 func (r *rig) checked(res worker.Result, err error) worker.Result {
-	if (res.Report == nil) == (res.Error == nil) || (err == nil) != (res.Error == nil) || r.ctx.Err() != nil {
+	sealed := res.Outcome == worker.Sealed
+	if sealed != (res.Error == nil) || sealed && res.Report == nil || (err == nil) != (res.Error == nil) || r.ctx.Err() != nil {
 		r.Errorf("the result is %+v, with the error %v; the test's context: %v", res, err, r.ctx.Err())
 	}
 	return res
@@ -227,6 +231,14 @@ func (r *rig) saw(event backendtest.Event, n int) backendtest.Entries {
 
 func (r *rig) texts(event backendtest.Event) []string { return r.saw(event, 0).Texts(event) }
 
+// endLine and reportFile are those that the first prompt named.
+func (r *rig) endLine() string    { return r.inPrompt(`(PANEKIT-END-\w+)`) }
+func (r *rig) reportFile() string { return r.inPrompt(`"([^"]+/report\.md)"`) }
+
+func (r *rig) inPrompt(pattern string) string {
+	return regexp.MustCompile(pattern).FindStringSubmatch(r.saw(backendtest.Prompted, 1)[0].Text)[1]
+}
+
 // wantPrompts checks how each text that the agent took starts.
 func (r *rig) wantPrompts(starts ...string) {
 	r.Helper()
@@ -267,6 +279,13 @@ func (r *rig) wantFailure(res worker.Result, outcome worker.Outcome, sentinel er
 	if res.Outcome != outcome || res.Error == nil || !errors.Is(res.Error, sentinel) {
 		r.Fatalf("the run ended as %s (%v), not as %s (%v)\n%s", res.Outcome, res.Error, outcome, sentinel, res.Screen)
 	}
+}
+
+// wantReused checks that running a task again gives an earlier result, marked as reused.
+func (r *rig) wantReused(task worker.Task, earlier worker.Result) {
+	r.Helper()
+	earlier.Reused = true
+	r.equal("the result of running the task again", r.run(task), earlier)
 }
 
 func (r *rig) wantPanes(n int) []backend.Ref {
@@ -370,4 +389,12 @@ func (r *rig) awaitScreen(text string) {
 		snap, err := pane.Snapshot(r.ctx)
 		return err == nil && strings.Contains(snap.Text(), text)
 	})
+}
+
+// wantEnded checks that no process has that id any more.
+func (r *rig) wantEnded(pid int) {
+	r.Helper()
+	if process, err := proctree.Identify(pid); err == nil && len(treetest.Running(process)) > 0 {
+		r.Errorf("process %d still runs", pid)
+	}
 }

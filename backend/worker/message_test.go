@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -85,8 +86,17 @@ func TestSendsThatRaceTheEndAreToldTheTruth(t *testing.T) {
 	}
 	senders.Wait()
 	r.wantSealed(r.wait(run), 1+len(promised))
-	r.equal("the messages", slices.Sorted(slices.Values(r.texts(backendtest.Prompted)[1:])), slices.Sorted(slices.Values(promised)))
+	r.equal("the messages", slices.Sorted(slices.Values(r.laterPrompts())), slices.Sorted(slices.Values(promised)))
 	r.wantNothingLeft()
+}
+
+// laterPrompts returns what the agent took after its first prompt, without our postscripts.
+func (r *rig) laterPrompts() (texts []string) {
+	for _, text := range r.texts(backendtest.Prompted)[1:] {
+		text, _, _ = strings.Cut(text, "\n\n")
+		texts = append(texts, text)
+	}
+	return texts
 }
 
 func TestRefusedMessageNeverArrives(t *testing.T) {
@@ -131,7 +141,7 @@ func TestMessageWaitsForAPersonsDraft(t *testing.T) {
 	r.equal("the question's kind", r.await(run, worker.EventBlocked, 1).Question.Kind, agent.KindDraft)
 	r.ok(r.pane().Keys(r.ctx, backend.Enter))
 	r.wantSealed(r.wait(run), 3)
-	r.equal("the later prompts", r.texts(backendtest.Prompted)[1:], []string{"my own", "more"})
+	r.equal("the later prompts", r.laterPrompts(), []string{"my own", "more"})
 }
 
 func TestInterruptedRunTakesAMessage(t *testing.T) {

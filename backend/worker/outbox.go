@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/statefile"
+	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -17,15 +19,66 @@ type letter struct {
 	ID       string   `json:"id"`
 	Delivery Delivery `json:"delivery"`
 	Error    *Error   `json:"error,omitempty"`
+	// FileBefore is the version of the report's file when the agent was given this message.
+	FileBefore *string `json:"file_before,omitempty"`
+	// Dropped says that it was refused after its sender had been told that it was queued.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
-// The letters that are not a caller's messages.
 const (
-	promptID   = "prompt"
-	reminderID = "reminder"
+	promptID = "prompt"
+	// reminderPrefix starts the id of each reminder. A message's id is random, in capitals.
+	reminderPrefix = "reminder"
+	letterPrefix   = "letter-"
 )
 
-func (h *holder) letterPath(id string) string { return h.private("letter-" + statefile.Key(id)) }
+func (l letter) isReminder() bool { return strings.HasPrefix(l.ID, reminderPrefix) }
+
+// isTakenMessage says that l is a caller's message which the agent has taken, or may have.
+func (l letter) isTakenMessage() bool { return !l.isReminder() && !l.Delivery.unsent() }
+
+func (h *holder) letterPath(id string) string { return h.private(letterPrefix + statefile.Key(id)) }
+
+func isLetterFile(name string) bool { return strings.HasPrefix(name, letterPrefix) }
+
+// deliveries sums up the prompt and the letters.
+func (r *record) deliveries() deliveries {
+	d := deliveries{prompt: r.Delivery}
+	for _, l := range r.Letters {
+		if l.isReminder() {
+			d.reminders, d.reminder = d.reminders+1, l.Delivery
+			continue
+		}
+		d.messages++
+		d.dropped = d.dropped || l.Dropped
+		if l.Delivery.underWay() {
+			d.waiting++
+		}
+		if l.isTakenMessage() {
+			d.reminders, d.reminder = 0, ""
+		}
+	}
+	return d
+}
+
+// outdates says that the file has not been written since the agent took the latest message.
+func (r *record) outdates(file report.FileState) bool {
+	for _, l := range slices.Backward(r.Letters) {
+		if l.isTakenMessage() {
+			return l.FileBefore == nil || *l.FileBefore == file.Version()
+		}
+	}
+	return false
+}
+
+// assumeOutdated takes the file to be older than each message whose FileBefore was lost, or is from format version 1.
+func (r *record) assumeOutdated(file report.FileState) {
+	for i, l := range r.Letters {
+		if l.isTakenMessage() && l.FileBefore == nil {
+			r.Letters[i].FileBefore = new(file.Version())
+		}
+	}
+}
 
 func (r *record) letter(id string) *letter {
 	if i := slices.IndexFunc(r.Letters, func(l letter) bool { return l.ID == id }); i >= 0 {
@@ -45,21 +98,39 @@ func (r *record) nextLetter() (letter, bool) {
 	return letter{}, false
 }
 
-func (h *holder) setClosed(closed bool) {
+func (h *holder) setSealing(sealing bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.closed = closed
+	h.sealing = sealing
+	h.changed.Announce()
+}
+
+// lockUnlessSealing takes h.mu at a moment when no seal is under way. A seal
+// that succeeds never ends, so ctx must end when the holder leaves.
+func (h *holder) lockUnlessSealing(ctx context.Context) error {
+	for {
+		h.mu.Lock()
+		if !h.sealing {
+			return nil
+		}
+		changed := h.changed.Next()
+		h.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // post queues a letter, unless one with its id was queued before. If it fails, none is queued.
-func (h *holder) post(id, text string) error {
-	h.mu.Lock()
+func (h *holder) post(ctx context.Context, id, text string) error {
+	if err := h.lockUnlessSealing(ctx); err != nil {
+		return err
+	}
 	defer h.mu.Unlock()
-	switch {
-	case h.rec.letter(id) != nil:
+	if h.rec.letter(id) != nil {
 		return nil
-	case h.closed:
-		return errDeskClosed
 	}
 	if err := statefile.Write(h.letterPath(id), []byte(text), statefile.Atomic); err != nil {
 		return stateError(err)
@@ -69,22 +140,30 @@ func (h *holder) post(id, text string) error {
 
 // send queues a message, and follows its delivery if nothing holds that up.
 func (h *holder) send(ctx context.Context, id, text string) (Delivery, error) {
-	if err := h.post(id, text); err != nil {
+	h.mu.Lock()
+	h.awaited[id] = true
+	h.mu.Unlock()
+	err := h.post(ctx, id, text)
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	defer delete(h.awaited, id)
+	if err != nil {
 		return Refused, err
 	}
 	for {
-		h.mu.Lock()
 		l, changed := *h.rec.letter(id), h.changed.Next()
 		next, _ := h.rec.nextLetter()
 		free := next.ID == id && h.conv.Status().State == screen.Ready
-		h.mu.Unlock()
 		if ctx.Err() != nil || l.Delivery != Entered && !free {
 			return l.outcome()
 		}
+		h.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
+		h.mu.Lock()
 	}
 }
 

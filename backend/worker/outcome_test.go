@@ -44,19 +44,12 @@ func TestSentComesBeforeSealed(t *testing.T) {
 	r := newRig(t)
 	// The Enter takes effect, and the call that pressed it does not return.
 	remove := r.memory.Inject(backendtest.Fault{Calls: backendtest.CallKeys, Hang: time.Hour, After: true})
-	run := r.start(r.task(script{}))
+	run := r.start(r.task(script{Default: steps{whole, {Exit: new(0)}}}))
 	sent, sealed := r.await(run, worker.EventSent, 1), r.await(run, worker.EventSealed, 1)
 	remove()
 	res := r.wait(run)
 	r.equal("the order, what was sent, and the delivery",
 		[]any{sealed.Time.Before(sent.Time), r.messages(run, worker.EventSent), res.Delivery}, []any{false, []string{"prompt"}, worker.Accepted})
-}
-
-func TestTurnThatShowsNothingDoesNotHoldUpTheResult(t *testing.T) {
-	r := newRig(t, func(o *worker.Options) { o.FinishTimeout = time.Hour })
-	task := r.task(script{Default: steps{whole}})
-	task.Agent.Timing.React = time.Hour
-	r.wantSealed(r.run(task), 1)
 }
 
 func TestSizeThatTheBackendIgnoresIsWarnedOf(t *testing.T) {
@@ -122,14 +115,6 @@ func TestFileWithNoEndLineIsSealedAfterTheReminder(t *testing.T) {
 	r.wantNothingLeft()
 }
 
-func TestUnknownAgentIsSealedByQuietWithNoReminder(t *testing.T) {
-	r := newRig(t)
-	task := r.hasty(script{Plain: true, Default: steps{noEndLine}})
-	task.Agent.Timing.Doubt = 500 * time.Millisecond
-	r.wantSealedBy(r.run(task), report.ByQuiet, 1)
-	r.wantPrompts(prompt)
-}
-
 func TestNoReportAfterOneReminder(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -156,7 +141,7 @@ func TestNoReportAfterOneReminder(t *testing.T) {
 
 func TestOversizedReportFailsWithTheLimit(t *testing.T) {
 	r := newRig(t, func(o *worker.Options) { o.MaxReport = 100 })
-	res := r.run(r.hasty(script{Default: steps{{Report: backendtest.Whole, Body: strings.Repeat("x", 101)}, {Work: time.Hour}}}))
+	res := r.run(r.hasty(script{Default: steps{{Report: backendtest.Whole, Body: strings.Repeat("x", 101)}, {Say: "Done."}}}))
 	r.wantFailure(res, worker.NoReport, report.ErrNoReport)
 	r.contains("the error", res.Error.Message, "100 bytes")
 	r.contains("the kept file", r.read(res.File), "xxx")
@@ -195,29 +180,10 @@ func TestFailedTurnIsItsOwnOutcomeAndKeepsTheFile(t *testing.T) {
 	}
 }
 
-func TestFinishedReportOutranksWhatFollows(t *testing.T) {
-	t.Parallel()
-	for name, then := range map[string]steps{
-		"an exit":      {{Exit: new(1)}},
-		"a limit":      {{Limit: "7pm"}},
-		"a question":   {permission("more")},
-		"endless work": {{Work: time.Hour}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, func(o *worker.Options) { o.FinishTimeout = brief })
-			r.wantSealed(r.run(r.task(script{Default: append(steps{whole}, then...)})), 1)
-			r.wantNothingLeft()
-		})
-	}
-}
-
-func TestEditAfterTheSealChangesNothing(t *testing.T) {
+func TestStoredReportOutlivesItsDirectory(t *testing.T) {
 	r := newRig(t)
-	task := r.task(script{Default: steps{whole, r.gate("go"), {Report: backendtest.Whole, Body: "Second thoughts."}}})
-	run := r.start(task)
-	r.await(run, worker.EventSealed, 1)
-	r.open("go")
-	r.wantSealed(r.wait(run), 1)
+	task := r.task(script{})
+	r.wantSealed(r.run(task), 1)
 	r.ok(os.RemoveAll(r.dir))
 	r.wantSealed(r.run(task), 1)
 }
@@ -277,6 +243,7 @@ func TestHeadlessRunSealsItsOutput(t *testing.T) {
 	if args := strings.Join(r.saw(backendtest.Started, 1)[0].Args, " "); strings.Contains(args, "Describe") {
 		t.Errorf("the prompt is in %q", args)
 	}
+	res.Reused = true
 	r.equal("a second run", r.run(task), res)
 	r.equal("the logs", r.glob(r.stored("logs"), "*"), []string{})
 	r.wantNothingLeft()

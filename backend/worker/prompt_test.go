@@ -120,7 +120,7 @@ func TestEnterWithNoEffectIsUncertain(t *testing.T) {
 	if errors.Is(res.Error, backend.ErrNotSent) || res.Error.Retryable {
 		t.Errorf("%+v invites a second copy", res.Error)
 	}
-	r.equal("the outcome of a second run", r.run(task), res)
+	r.wantReused(task, res)
 	r.wantAgents(1)
 }
 

@@ -40,13 +40,11 @@ func TestDialogLeftToTheCallerGetsNoKey(t *testing.T) {
 		"a login":           {dialog("Log in to continue", "Browser", "Key"), "login"},
 		"an unknown menu":   {dialog("Pick a colour", "Red", "Green"), "blocked"},
 		"another directory": {dialog("Trust /elsewhere?", "Yes", "No"), "blocked"},
-		"start-up code":     {trust, "blocked"},
 		"a bypass":          {dialog("Bypass permissions?", "Yes", "No"), "blocked"},
 		"an inherited key":  {dialog("Use this API key?", "Yes", "No"), "blocked"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.ok(os.MkdirAll(filepath.Join(r.dir, ".scripted", "hooks"), 0o700))
 			task := r.task(script{Start: steps{c.ask}})
 			task.BlockedTimeout = brief
 			res := r.run(task)

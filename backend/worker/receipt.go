@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"fmt"
 	"strconv"
 	"time"
 
@@ -93,13 +92,21 @@ type record struct {
 	// Revision rises with every write.
 	Revision int    `json:"revision"`
 	Marker   string `json:"marker"`
+	// Identity is nil in a receipt of format version 1.
+	Identity *identity `json:"identity,omitempty"`
+	// PromptAt is when Enter was pressed on the prompt.
+	PromptAt time.Time `json:"prompt_at,omitzero"`
+	// Earlier holds the attempts that are kept from before this one.
+	Earlier []keptAttempt `json:"earlier,omitempty"`
 	// Letters follow the prompt, in order.
 	Letters []letter `json:"letters,omitempty"`
 	// Asked counts the questions that are over.
 	Asked int `json:"asked,omitempty"`
 
 	// Passed names the variables of Task.Env that are not empty.
-	Passed  []string `json:"passed,omitempty"`
+	Passed []string `json:"passed,omitempty"`
+	// PassEnv is the task's. An operator finds their secret values in the agent's environment.
+	PassEnv []string `json:"pass_env,omitempty"`
 	Secrecy secrecy  `json:"secrecy,omitempty"`
 	// Resumed says that Session was a conversation before this attempt.
 	Resumed bool `json:"resumed,omitempty"`
@@ -107,6 +114,12 @@ type record struct {
 
 	// salvaged says that the run has lost its receipt file.
 	salvaged bool
+}
+
+// A keptAttempt is an earlier attempt, with the id of its report's slot.
+type keptAttempt struct {
+	Attempt
+	Slot string `json:"slot"`
 }
 
 // terms are how the latest caller with the task wanted it supervised.
@@ -132,23 +145,3 @@ func (r *record) ask(q *agent.Question) {
 
 // slotID names an attempt's report. The marker keeps it from any other attempt's, even under a reused id.
 func (r *record) slotID() string { return r.ID + "#" + strconv.Itoa(r.Attempt) + "-" + r.Marker }
-
-// conflict says how t differs from the task that r is for.
-func (r *record) conflict(t *Task) error {
-	for _, field := range [][3]string{
-		{"agent", r.Agent, t.Agent.Name},
-		{"program", r.Program, t.program()},
-		{"directory", r.Dir, t.Dir},
-		{"permission", string(r.Permission), string(t.Permission)},
-		{"prompt", r.PromptDigest, t.promptDigest()},
-	} {
-		// JSON has replaced any byte of a path that is not UTF-8, as this does.
-		if field[1] != string([]rune(field[2])) {
-			if field[0] == "prompt" {
-				field[1] = r.Objective
-			}
-			return fmt.Errorf("%w: run %q has another %s (%q); choose a new id", ErrConflict, r.ID, field[0], field[1])
-		}
-	}
-	return nil
-}

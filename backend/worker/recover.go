@@ -34,13 +34,18 @@ func (h *holder) revisit(ctx context.Context) (Result, error) {
 	case h.sweep, h.stop:
 		return *h.rec.Result, nil
 	}
-	return h.w.stored(h.rec)
+	res, err := h.w.stored(h.rec)
+	if err == nil && h.task != nil {
+		res.Reused = true
+		h.run.emit(Event{Type: EventReused, Message: "the task finished at " + res.Finished.Format(time.RFC3339)})
+	}
+	return res, err
 }
 
 // stored returns a finished run's result, with its report checked against the receipt.
 func (w *Worker) stored(rec *record) (Result, error) {
 	res := *rec.Result
-	if res.Outcome != Sealed {
+	if rec.Digest == "" {
 		return res, nil
 	}
 	rep, err := w.sealer.Load(rec.slotID())
@@ -79,41 +84,91 @@ func (h *holder) recover(ctx context.Context) (Result, error) {
 	alive := err == nil && life.State != backend.Dead
 	if alive {
 		if info, err := h.pane.Info(ctx); err == nil {
-			h.learn(secret.OfProcess(info.PID))
+			h.learn(secret.InProcess(info.PID, h.rec.PassEnv, h.rec.Dir))
 		}
 	}
+	left := whyEnded(ctx)
+	f := h.storedFacts(life)
+	expired := !h.rec.Deadline.IsZero() && !time.Now().Before(h.rec.Deadline)
 	var end ending
-	switch left := whyEnded(ctx); {
+	switch {
 	case errors.Is(err, ErrConflict):
 		return Result{}, err
+	case errors.Is(left, ErrDetach) && !h.stop, left != nil && h.task == nil && !h.stop:
+		return Result{}, left
+	case h.hasSucceeded(f):
+		return h.finishSuccess(ctx)
 	case h.stop:
 		end.cause = errStopped
-	case errors.Is(left, ErrDetach), left != nil && h.task == nil:
-		return Result{}, left
 	case left != nil:
 		end.cause = left
-	case !h.rec.Deadline.IsZero() && !time.Now().Before(h.rec.Deadline):
-		end.cause = errDeadline
-	case h.isSealed(), !alive && h.slot != nil && h.slot.State().Kind == report.Complete:
-		end.cause = report.ErrNoReport // only if finish then finds none
-	case alive && h.sweep:
+	case alive && h.sweep && !expired:
 		return Result{}, ErrDetach
-	case alive:
+	case alive && (!expired || f.finished()):
+		// Past the deadline, the plan looks only whether the agent has ended its turn.
 		return h.rejoin(ctx)
-	case err != nil && !errors.Is(err, backend.ErrGone):
+	case err != nil && !errors.Is(err, backend.ErrGone) && (!expired || f.finished()):
 		// The agent may well be alive, so nothing is decided.
 		return Result{}, lost(err)
+	case expired:
+		end.cause = errDeadline
 	case h.rec.Delivery.unsent():
 		return h.relaunch(ctx)
 	case err != nil:
 		end.cause = fmt.Errorf("%w: the agent went while nobody was supervising it, after it may have had its prompt", backend.ErrLost)
 	default:
-		end.cause, end.last = exitError(life.Exit), agent.Status{State: screen.Exited, Exit: life.Exit}
+		end.cause, end.last = afterExit(f).cause, f.status
 	}
 	if res, err := h.finish(ctx, end); err != nil || h.task == nil || !h.task.Retry || ctx.Err() != nil {
 		return res, err
 	}
 	return h.revisit(ctx)
+}
+
+// storedFacts returns what is known of an attempt without a look at its screen.
+func (h *holder) storedFacts(life backend.Liveness) facts {
+	f := facts{deliveries: h.rec.deliveries()}
+	if life.State == backend.Dead {
+		f.status = agent.Status{State: screen.Exited, Exit: life.Exit}
+	}
+	if h.slot != nil {
+		f.file = h.slot.State()
+		f.outdated = h.rec.outdates(f.file)
+	}
+	return f
+}
+
+// hasSucceeded says that only storing the result is left to do.
+func (h *holder) hasSucceeded(f facts) bool {
+	switch {
+	case h.slot == nil:
+		return false
+	case h.isSealed(), f.finished() && h.hasSuccessMark(f.file):
+		return true
+	case h.rec.Headless:
+		return f.finished() // only we write that file, with an answer that could not be sealed
+	}
+	return f.status.State == screen.Exited && afterExit(f).action == seal
+}
+
+// finishSuccess stores the result of an attempt that succeeded while nobody could store it.
+func (h *holder) finishSuccess(ctx context.Context) (Result, error) {
+	if h.task != nil {
+		if err := h.rec.isSameTask(h.task); err != nil {
+			return Result{}, err
+		}
+	}
+	rep, err := h.sealed(h.collect(context.WithoutCancel(ctx), h.slot))
+	switch {
+	case err != nil && h.stop:
+		// The agent's file stays, for a later run to seal.
+		return Result{}, errors.Join(err, h.endAgent(ctx))
+	case err != nil:
+		return Result{}, err
+	case rep == nil:
+		return h.finish(ctx, ending{cause: fmt.Errorf("%w: the file changed after the agent had gone", report.ErrNoReport)})
+	}
+	return h.finish(ctx, ending{report: rep})
 }
 
 // relaunch replaces an agent that went before it had its prompt, under the same deadline.
@@ -142,6 +197,10 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 	}
 	var opts agent.Options
 	if h.task != nil {
+		// A retry may change the task, but not while its agent lives.
+		if err := h.rec.isSameTask(h.task); err != nil {
+			return Result{}, err
+		}
 		opts.Profile, opts.Launch = h.task.Agent, h.agentLaunch()
 		h.rec.terms = h.terms()
 	} else {
@@ -158,6 +217,10 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 		}
 	}
 	opts.Launch.Secrets = slices.Concat(opts.Launch.Secrets, h.learnt)
+	h.rec.assumeOutdated(h.slot.State())
+	if h.rec.PromptAt.IsZero() {
+		h.rec.PromptAt = h.w.store.syncedAt(h.rec.ID) // format version 1 lacks it, but was last synced at that Enter
+	}
 	h.closeAnswered(ctx, opts.Profile.Rules)
 	opts.Reports = h.openBridge()
 	h.rejoined = true

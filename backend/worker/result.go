@@ -12,9 +12,12 @@ import (
 // Secrets are masked in all of it but the report.
 type Result struct {
 	ID      string  `json:"id"`
-	Outcome Outcome `json:"outcome"`
+	Outcome Outcome `json:"outcome,omitempty"`
 	Attempt int     `json:"attempt,omitempty"`
-	// Exactly one of Report and Error is set.
+	// Reused says that this is the stored result of an earlier run of the task, and that no agent ran now.
+	Reused bool `json:"reused,omitempty"`
+	// Error is nil exactly when Outcome is [Sealed], and Report is then set. A run that failed has a
+	// Report too if the agent had written a whole one, which may describe work that it never finished.
 	Report *report.Report `json:"report,omitempty"`
 	Error  *Error         `json:"error,omitempty"`
 	// Session is the agent's id for the conversation, for [Task.Resume], where it is known.
@@ -36,6 +39,20 @@ type Result struct {
 	Question *agent.Question `json:"question,omitempty"`
 	// Reset is when a usage limit ends, in the agent's words, if it said.
 	Reset string `json:"reset,omitempty"`
+
+	// Earlier lists the failed attempts before this one that left a report or a file, oldest first.
+	Earlier []Attempt `json:"earlier,omitempty"`
+}
+
+// An Attempt is what a failed attempt left, which a retry keeps.
+type Attempt struct {
+	Number  int     `json:"attempt"`
+	Outcome Outcome `json:"outcome"`
+	// Path and Digest are those of its sealed report, if it had one.
+	Path   string `json:"path,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// File is its [Result.File].
+	File string `json:"file,omitempty"`
 }
 
 // Outcome sums up a [Result].
@@ -43,6 +60,7 @@ type Outcome string
 
 // The values of an [Outcome].
 const (
+	// Sealed means that the agent finished its work and reported. The report says whether it reached its goal.
 	Sealed Outcome = "sealed"
 	// Errored is a fault of ours or the backend's, or a task that was refused.
 	Errored  Outcome = "error"

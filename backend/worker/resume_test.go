@@ -13,7 +13,6 @@ import (
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
-	"github.com/panekit/panekit/internal/crashtest"
 )
 
 func TestSealedRunIsReturnedWithNoLaunch(t *testing.T) {
@@ -23,7 +22,7 @@ func TestSealedRunIsReturnedWithNoLaunch(t *testing.T) {
 	r.wantSealed(res, 1)
 	r.restart()
 	task.Retry, task.Prompt = true, strings.ReplaceAll(prompt+"\n", "\n", "\r\n")
-	r.equal("the second result", r.run(task), res)
+	r.wantReused(task, res)
 	r.wantAgents(1)
 }
 
@@ -70,7 +69,7 @@ func TestIDOfAnotherTaskIsRefused(t *testing.T) {
 	} {
 		other := task
 		change(&other)
-		other.Retry = true
+		other.Retry = field != "program" && field != "permission" // a retry may change those
 		err := errOf(r.w.Start(r.ctx, other))
 		r.is(err, worker.ErrConflict)
 		r.is(r.w.Check(other), worker.ErrConflict)
@@ -113,8 +112,7 @@ func TestRetryStartsAFreshAttempt(t *testing.T) {
 		t.Errorf("the deadline went from %v to %v", deadline, later)
 	}
 	// The first attempt's file is finished only now, with its own end line.
-	words := strings.Fields(r.texts(backendtest.Prompted)[0])
-	r.write(first.File, "Stale.\n"+words[len(words)-4]+"\n")
+	r.write(first.File, "Stale.\n"+r.endLine()+"\n")
 	r.open("go")
 	res := r.wait(run)
 	r.wantSealed(res, 1)
@@ -129,7 +127,7 @@ func TestRefusedRetryLeavesTheStoredOutcome(t *testing.T) {
 	bad := task
 	bad.Retry, bad.Env = true, map[string]string{"a=b": "c"}
 	r.is(errOf(r.w.Start(r.ctx, bad)), backend.ErrInvalid)
-	r.equal("the stored outcome", r.run(task), res)
+	r.wantReused(task, res)
 }
 
 func TestDeadlineHoldsAcrossARestart(t *testing.T) {
@@ -269,14 +267,17 @@ func TestUnreachablePaneDecidesNothing(t *testing.T) {
 	r.wantAgents(1)
 }
 
-func TestSealOutlivesItsOwnerAndALaterEdit(t *testing.T) {
-	r := newRealRig(t)
-	config := r.config(script{Default: steps{whole, r.gate("go"), {Report: backendtest.Whole, Body: "Second thoughts."}, r.gate("never")}})
-	s := crashtest.Start(t, config)
-	s.Await(worker.EventSealed)
+func TestSealOutlivesItsResultAndALaterEdit(t *testing.T) {
+	r := newRig(t)
+	task := r.task(r.busy())
+	run := r.working(task)
+	mend := r.obstruct(r.stored("progress.json"))
 	r.open("go")
-	r.saw(backendtest.Reported, 2)
-	s.Kill()
-	r.wantSealed(r.run(config.Task()), 1)
+	r.wantSealed(r.wait(run), 1)
+	mend()
+	r.equal("the stored phase", r.receipt().Phase, worker.Running)
+	r.ok(os.MkdirAll(filepath.Dir(r.reportFile()), 0o700))
+	r.write(r.reportFile(), "Second thoughts.\n"+r.endLine()+"\n")
+	r.wantSealed(r.run(task), 1)
 	r.wantNothingLeft()
 }

@@ -64,7 +64,7 @@ func (w *Worker) begin(given context.Context, id string, j job, lock *statefile.
 			r.refusal = err
 		}
 		// In JSON the event's own Question hides the result's.
-		r.emit(Event{Type: EventResult, Result: new(r.result), Question: r.result.Question})
+		r.emit(Event{Type: EventResult, Result: r.result, Question: r.result.Question})
 	})
 	return r
 }
@@ -90,7 +90,7 @@ func (r *Run) emit(e Event) {
 	e.ID, e.Time = r.id, time.Now()
 	attrs := []any{"run", r.id}
 	switch {
-	case e.Result != nil:
+	case e.Type == EventResult:
 		attrs = append(attrs, "outcome", e.Outcome)
 	case e.Question != nil:
 		attrs = append(attrs, "question", e.Question.ID, "kind", e.Question.Kind)
@@ -124,8 +124,8 @@ func (r *Run) Wait(ctx context.Context) (Result, error) {
 	return r.result, r.result.err()
 }
 
-// Stop ends the agent, and returns the result: cancelled, unless the report was
-// finished. A run that another owner holds is only left.
+// Stop ends the agent, and returns the result: cancelled, unless the run had ended already.
+// A whole report is sealed and attached. A run that another owner holds is only left.
 func (r *Run) Stop() Result { return r.leave(context.Canceled) }
 
 // Detach leaves the agent for a later run of the same id. A subprocess pane
@@ -145,8 +145,8 @@ func (r *Run) Answer(ctx context.Context, question, option string) error {
 }
 
 // Send stores a follow-up message, which the agent gets once, in order, when it is free.
-// The report is not sealed while a message waits. If the agent is free now,
-// Send waits and returns Accepted; if not it returns Queued at once.
+// The message asks for the report to be brought up to date, and the run succeeds only with one written after it.
+// If the agent is free now, Send waits and returns Accepted; if not it returns Queued at once.
 // An error matches [backend.ErrNotSent] or [agent.ErrUncertain].
 func (r *Run) Send(ctx context.Context, text string) (Delivery, error) {
 	if err := r.w.checkText("message", text); err != nil {

@@ -1,8 +1,6 @@
 package worker
 
 import (
-	"maps"
-	"os"
 	"slices"
 	"strconv"
 
@@ -21,25 +19,32 @@ const (
 	inTask secrecy = "task"
 )
 
-// learn masks from now on the task's secrets, our environment's, and those given.
-func (h *holder) learn(secrets []string) {
-	h.learnt = secrets
-	var env map[string]string
-	if h.task != nil {
-		env, secrets = h.task.Env, slices.Concat(h.task.Secrets, secrets)
+// secrets returns the values that t marks as secret, and those that are secret for being passed on.
+func (t *Task) secrets() []string {
+	return slices.Concat(t.Secrets, secret.Passed(t.Env, t.PassEnv, t.Dir))
+}
+
+// masker masks the task's secrets, our environment's, and those given.
+func (t *Task) masker(more ...string) *secret.Masker {
+	if t == nil {
+		return secret.New(nil, more)
 	}
-	h.mask = secret.New(env, secrets)
+	return secret.New(t.Env, slices.Concat(t.secrets(), more), t.Dir)
+}
+
+// learn masks from now on the secrets given too.
+func (h *holder) learn(secrets []string) {
+	h.learnt, h.mask = secrets, h.task.masker(secrets...)
 }
 
 func (h *holder) secrecy() secrecy {
-	hidden := func(text string) bool { return h.mask.Mask(text) != text }
 	switch {
 	case len(h.task.Secrets) > 0:
 		return inTask
-	case slices.ContainsFunc(slices.AppendSeq(os.Environ(), maps.Values(h.task.Env)), hidden):
-		return inEnvironment
+	case h.mask.Empty():
+		return noSecrets
 	}
-	return noSecrets
+	return inEnvironment
 }
 
 // knowsSecrets is false for an operator who would miss some, and so must not store or tell what the agent shows.
@@ -72,7 +77,6 @@ func (h *holder) tellable(s agent.Status) agent.Status {
 }
 
 func (h *holder) masked(err error) *Error {
-	e, _ := classify(err)
-	e.Message = h.mask.Mask(e.Message)
+	e, _ := classify(h.mask.Error(err))
 	return e
 }

@@ -42,7 +42,7 @@ func TestCancelStopsTheAgentWhateverItsCause(t *testing.T) {
 				res := <-result
 				r.wantFailure(res, worker.Cancelled, context.Canceled)
 				r.wantNothingLeft()
-				r.equal("the stored outcome", r.run(task), res)
+				r.wantReused(task, res)
 			})
 		}
 	}

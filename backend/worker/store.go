@@ -8,11 +8,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/panekit/panekit/internal/statefile"
 )
 
-const formatVersion = 1
+const (
+	// receiptVersion is the format of a record. Version 2 added fields, and lets a failed run have a report.
+	receiptVersion = 2
+	// formatVersion is the format of a run's other files.
+	formatVersion = 1
+)
 
 // The files in a run's directory.
 const (
@@ -73,6 +79,17 @@ func (s store) waitLock(ctx context.Context, id string) (*statefile.Lock, error)
 	}
 }
 
+// waitLockFor is waitLock with a bound. It returns nil, and no error, once that has passed.
+func (s store) waitLockFor(ctx context.Context, id string, bound time.Duration) (*statefile.Lock, error) {
+	brief, cancel := context.WithTimeout(ctx, bound)
+	defer cancel()
+	lock, err := s.waitLock(brief, id)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return nil, nil
+	}
+	return lock, err
+}
+
 // load returns the record of a run, or an error matching ErrNoRun.
 func (s store) load(id string) (*record, error) {
 	rec, err := loadRecord(s.dir(id))
@@ -85,7 +102,7 @@ func (s store) load(id string) (*record, error) {
 func loadRecord(dir string) (*record, error) {
 	var rec, progress record
 	path := filepath.Join(dir, receiptFile)
-	if err := statefile.ReadJSON(path, formatVersion, &rec); errors.Is(err, fs.ErrNotExist) {
+	if err := statefile.ReadJSON(path, receiptVersion, &rec); errors.Is(err, fs.ErrNotExist) {
 		return salvage(dir, err)
 	} else if err != nil {
 		return nil, err
@@ -93,7 +110,7 @@ func loadRecord(dir string) (*record, error) {
 	if !rec.whole(dir) {
 		return nil, fmt.Errorf("%s: %w: it is not this run's whole receipt", path, statefile.ErrCorrupt)
 	}
-	err := statefile.ReadJSON(filepath.Join(dir, progressFile), formatVersion, &progress)
+	err := statefile.ReadJSON(filepath.Join(dir, progressFile), receiptVersion, &progress)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, statefile.ErrCorrupt):
 		// A power cut can leave it so.
@@ -109,7 +126,7 @@ func loadRecord(dir string) (*record, error) {
 // may be. While the run may have an agent, forgetting it would leak that one and start another.
 func salvage(dir string, missing error) (*record, error) {
 	rec := record{salvaged: true}
-	if statefile.ReadJSON(filepath.Join(dir, progressFile), formatVersion, &rec) != nil || !rec.whole(dir) || rec.Cleanup == CleanupDone {
+	if statefile.ReadJSON(filepath.Join(dir, progressFile), receiptVersion, &rec) != nil || !rec.whole(dir) || rec.Cleanup == CleanupDone {
 		return nil, missing
 	}
 	if rec.Delivery == Pasted {
@@ -128,7 +145,7 @@ func (r *record) whole(dir string) bool {
 		return (r.Phase == Opening || r.Phase == Running) && r.Result == nil && r.Digest == ""
 	}
 	sealed := r.Result.Outcome == Sealed
-	return sealed == (r.Digest != "") && sealed == (r.Result.Error == nil) && !r.Result.Finished.IsZero()
+	return (r.Digest != "" || !sealed) && sealed == (r.Result.Error == nil) && !r.Result.Finished.IsZero()
 }
 
 func (s store) save(rec *record, safety statefile.Safety) error {
@@ -137,11 +154,20 @@ func (s store) save(rec *record, safety statefile.Safety) error {
 		name = receiptFile
 	}
 	rec.Revision++
-	err := statefile.WriteJSON(filepath.Join(s.dir(rec.ID), name), formatVersion, rec, safety)
+	err := statefile.WriteJSON(filepath.Join(s.dir(rec.ID), name), receiptVersion, rec, safety)
 	if err == nil && rec.Revision == 1 {
 		err = statefile.SyncDir(string(s))
 	}
 	return stateError(err)
+}
+
+// syncedAt returns when a run's receipt was last written durably, or the zero time.
+func (s store) syncedAt(id string) time.Time {
+	info, err := os.Stat(filepath.Join(s.dir(id), receiptFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // dirs returns the runs' directories.

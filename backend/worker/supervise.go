@@ -29,11 +29,21 @@ func (h *holder) supervise(ctx context.Context, opts agent.Options, how EventTyp
 		}
 	}
 	h.untold, h.conv = h.rec.Delivery.underWay(), agent.New(h.pane, opts)
+	h.backup = backUp(h.private())
 
-	var end ending
-	end.report, end.cause = h.attend(ctx)
+	end := h.attend(ctx)
 	end.last = h.tellable(h.conv.Status())
 	_ = h.conv.Close()
+	if h.wasRemoved() {
+		if err := h.restore(); err != nil {
+			// Nothing could ever reach the agent again. Its file stays.
+			err = fmt.Errorf("%w; the agent has been ended, and any report is in %s", err, h.slot.Path())
+			return Result{}, errors.Join(err, h.endAgent(ctx))
+		}
+		if errors.Is(end.cause, ErrState) {
+			return h.rejoin(ctx)
+		}
+	}
 	if errors.Is(end.cause, ErrDetach) || errors.Is(end.cause, ErrState) {
 		return Result{}, end.cause
 	}
@@ -51,13 +61,17 @@ func (h *holder) decide(ctx context.Context, q agent.Question, decision agent.De
 	return decision
 }
 
+// sealAgain is the longest pause after a seal that was abandoned because the facts had changed.
+const sealAgain = 100 * time.Millisecond
+
 // attend runs the plan, and all that feeds it, until it gives a report or a reason to stop.
-func (h *holder) attend(ctx context.Context) (*report.Report, error) {
-	p := plan{deadline: h.rec.Deadline, startTimeout: h.w.opts.StartTimeout, blockedTimeout: h.rec.BlockedTimeout, grace: h.rec.ReportGrace}
+func (h *holder) attend(ctx context.Context) ending {
+	p := plan{limits: limits{h.rec.Deadline, h.w.opts.StartTimeout, h.rec.BlockedTimeout, h.rec.ReportGrace}}
+	h.setSealing(false)
 
 	helping, dismiss := context.WithCancel(context.WithoutCancel(ctx))
 	delivering, stopDelivering := context.WithCancel(helping)
-	w := watch{make(chan struct{}, 1), make(chan error, 3), stopDelivering}
+	w := watch{make(chan struct{}, 1), make(chan error, 3)}
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer dismiss()
@@ -65,101 +79,93 @@ func (h *holder) attend(ctx context.Context) (*report.Report, error) {
 	helpers.Go(func() { w.trouble <- h.followFile(helping, w.tell) })
 	helpers.Go(func() { w.trouble <- h.deliverAll(delivering) })
 	defer h.openDesk()()
-	defer h.setClosed(true)
+	defer h.setSealing(true)
 	defer stopDelivering()
 
-	for {
+	for checkedAt := time.Now(); ; {
 		f, changed := h.facts()
-		s := p.next(f, time.Now())
-		var rep *report.Report
-		err := s.fail
-		if s.remind {
-			err = h.post(reminderID, h.slot.Reminder())
-		} else if s.seal != "" {
-			rep, err = h.seal(helping, f, s.seal)
+		jobs := h.countProcesses(helping, &f)
+		var err error
+		switch s := p.next(f, time.Now()); s.action {
+		case wait:
+			err = w.await(ctx, changed, s.due)
+		case warnOfStall:
+			h.warn("the run goes on", fmt.Errorf("the agent has shown no progress for %v; look at its screen, or stop it", stallWarning))
+		case remind:
+			err = h.post(ctx, reminderPrefix+"-"+NewID(), h.slot.Reminder())
+		case fail:
+			err = s.cause
+		case seal:
+			var rep *report.Report
+			if rep, err = h.seal(helping, f); rep != nil {
+				return ending{report: rep, warning: jobsWarning(jobs, f.status.Jobs, h.mask)}
+			}
+			if err == nil {
+				err = w.await(ctx, nil, time.Now().Add(sealAgain))
+			}
 		}
-		if rep != nil {
-			h.letFinish(ctx, w)
-			return rep, nil
-		}
-		if err == nil {
-			err = w.await(ctx, changed, s.wake)
+		if err == nil && time.Since(checkedAt) > heartbeat/2 {
+			if checkedAt = time.Now(); h.wasRemoved() {
+				err = errRemoved
+			}
 		}
 		if err != nil {
-			return nil, err
+			return ending{cause: err}
 		}
 	}
 }
 
-// facts returns the facts now, and a channel that closes when the record changes.
+// facts returns the facts now, but for the processes, and a channel that closes when the record changes.
 func (h *holder) facts() (facts, <-chan struct{}) {
 	h.mu.Lock()
-	f, changed := facts{prompt: h.rec.Delivery, sendErr: h.sendErr}, h.changed.Next()
-	for _, l := range h.rec.Letters {
-		if l.ID == reminderID {
-			f.reminder = l.Delivery
-			continue
-		}
-		if f.messages++; l.Delivery.underWay() {
-			f.waiting++
-		}
-	}
+	f, changed := facts{deliveries: h.rec.deliveries(), sendErr: h.sendErr}, h.changed.Next()
 	h.mu.Unlock()
 	if f.sendErr == nil {
 		// It failed under an earlier holder, if at all.
 		f.sendErr = map[Delivery]error{Refused: backend.ErrNotSent, Uncertain: agent.ErrUncertain}[f.prompt]
 	}
-	// In this order, a delivery comes with the status that follows it, and an exit with the file that it left.
-	f.status = h.tellable(h.conv.Status())
+	// In this order, a delivery comes with the status that follows it, and a turn's end with the file that it left.
+	f.status, f.progressAt = h.tellable(h.conv.Status()), h.conv.LastProgress()
 	f.file = h.slot.State()
+	h.mu.Lock()
+	f.outdated = h.rec.outdates(f.file)
+	h.mu.Unlock()
 	return f, changed
 }
 
-// seal returns neither a report nor an error if the facts have changed under it.
-func (h *holder) seal(ctx context.Context, f facts, by report.SealedBy) (sealed *report.Report, err error) {
-	h.setClosed(true)
-	defer func() { h.setClosed(sealed != nil) }()
-	if now, _ := h.facts(); now.messages != f.messages {
+// countProcesses adds the agent's processes to f, and returns the shell jobs among them.
+func (h *holder) countProcesses(ctx context.Context, f *facts) []backend.Process {
+	if !countsProcesses(*f) {
+		return nil
+	}
+	h.mu.Lock()
+	promptAt := h.rec.PromptAt
+	h.mu.Unlock()
+	processes, err := startedSince(ctx, h.pane, promptAt)
+	jobs := shellJobs(processes)
+	f.processes, f.jobs = len(processes), len(jobs)
+	if err != nil {
+		f.processes = 1 // a failed look is no proof that none is at work
+	}
+	return jobs
+}
+
+// seal seals the file as f has it. It returns neither a report nor an error if the facts have changed.
+func (h *holder) seal(ctx context.Context, f facts) (sealed *report.Report, err error) {
+	h.setSealing(true)
+	defer func() { h.setSealing(sealed != nil) }()
+	if now, _ := h.facts(); now.deliveries != f.deliveries || now.status.Seq != f.status.Seq {
 		return nil, nil
 	}
-	if by == report.ByAgent {
-		return h.sealed(h.slot.Seal(ctx))
-	}
-	rep, err := h.slot.SealUnfinished(ctx, f.file, by)
+	rep, err := h.slot.SealUnfinished(ctx, f.file, report.ByTurnEnd)
 	if errors.Is(err, report.ErrTooLarge) {
 		// Its state allows for an end line, and so does not show this.
 		return nil, fmt.Errorf("%w: %s", report.ErrNoReport, err.Error())
 	}
-	return h.sealed(rep, err)
-}
-
-// unseenWork is how long after the seal an agent that has shown no sign of work is still taken to be at it.
-const unseenWork = 250 * time.Millisecond
-
-// letFinish waits, within a bound, for the turn that wrote the report to end.
-func (h *holder) letFinish(ctx context.Context, w watch) {
-	ctx, cancel := context.WithTimeout(ctx, h.w.opts.FinishTimeout)
-	defer cancel()
-	for doubtUntil := time.Now().Add(unseenWork); ; {
-		f, changed := h.facts()
-		var wake time.Time
-		switch s := f.status; {
-		case s.State != screen.Exited && (f.prompt == Entered || f.reminder == Entered):
-		case s.State != screen.Working && s.State != screen.Starting:
-			return
-		case s.Evidence != agent.ByInput:
-			w.stopDelivering()
-		case time.Now().Before(doubtUntil):
-			w.stopDelivering()
-			wake = doubtUntil
-		default:
-			// The conversation is still waiting for the turn to begin, and the report shows that it has been.
-			return
-		}
-		if w.await(ctx, changed, wake) != nil {
-			return
-		}
+	if sealed, err = h.sealed(rep, err); err != nil {
+		h.markSuccess(f.file)
 	}
+	return sealed, err
 }
 
 // lost is the error for a pane that cannot be reached, for whatever reason.

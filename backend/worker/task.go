@@ -23,7 +23,9 @@ import (
 // A Task is a prompt for an agent. Only Prompt, and Agent or Command, are required.
 type Task struct {
 	// ID names the run: one line of up to 256 bytes. Empty means [NewID].
-	// Using it again with another agent, directory, prompt or permission is refused.
+	// Using it again for another task is refused with [ErrConflict]. A task is its Prompt, Dir,
+	// Agent, Command (the executable by base name), Args, Model, Effort, Permission, Resume and
+	// passed variables. A variable that is marked or named like a credential counts by name alone.
 	ID string
 	// Agent is the profile. Nil means [agent.Generic].
 	Agent  *agent.Profile
@@ -36,6 +38,9 @@ type Task struct {
 	// Env and Inherit are as in [backend.Spec]. No value is stored.
 	Env     map[string]string
 	Inherit []string
+	// PassEnv names variables of our own to add to Env. Each value is masked
+	// as a secret if it has 8 bytes or more and is not an existing path.
+	PassEnv []string
 	// Secrets are masked like the values of variables whose names suggest a secret.
 	Secrets []string
 
@@ -53,7 +58,8 @@ type Task struct {
 	Placement backend.Placement
 	// Keep leaves the pane open afterwards, unless the run was cancelled or timed out.
 	Keep bool
-	// Retry starts a new attempt if the last one ended without a report.
+	// Retry starts a new attempt if the last one ended with any outcome but [Sealed].
+	// The new attempt may differ in anything but Prompt, Dir and Agent.
 	Retry bool
 
 	// Timeout bounds an attempt from its start, across restarts. Zero means none.
@@ -61,9 +67,9 @@ type Task struct {
 	// BlockedTimeout is how long a question may go unanswered. Zero means 10 min.
 	BlockedTimeout time.Duration
 	// ReportGrace is how long an agent may rest without a finished report before its
-	// one reminder. Zero means 15 s. After the reminder's turn, a file with no end
-	// line is sealed in a third of it, and the run fails in four times it. Where
-	// the state cannot be told, either happens after eight times it.
+	// reminder, unless it has said itself that its turn ended well. Zero means 15 s. After the
+	// reminder's turn, a file with no end line is sealed in a third of it, and the run fails in
+	// four times it. Where the state cannot be told, the run fails after eight times it.
 	ReportGrace time.Duration
 }
 
@@ -71,14 +77,21 @@ type Task struct {
 func NewID() string { return generateID() }
 
 // admit checks t, against its receipt too, and fills in its defaults.
-func (w *Worker) admit(t Task) (*Task, error) {
+func (w *Worker) admit(t Task) (_ *Task, err error) {
+	defer func() {
+		if err != nil {
+			err = t.masker().Error(err)
+		}
+	}()
 	if t.ID == "" {
 		t.ID = NewID()
 	}
 	if t.Agent == nil {
 		t.Agent = agent.Generic()
 	}
-	t.Env = maps.Clone(t.Env)
+	if t.Env, err = withOwnVariables(t.Env, t.PassEnv); err != nil {
+		return nil, err
+	}
 	t.Permission = cmp.Or(t.Permission, agent.Edits)
 	t.BlockedTimeout = cmp.Or(t.BlockedTimeout, 10*time.Minute)
 	t.ReportGrace = cmp.Or(t.ReportGrace, 15*time.Second)
@@ -102,9 +115,23 @@ func (w *Worker) admit(t Task) (*Task, error) {
 	t.Dir = dir
 	// A stored outcome outlives its directory. Whether the receipt can be read is settled under the lock.
 	if rec, err := w.store.load(t.ID); err == nil && (dirErr == nil || rec.Dir == dir) {
-		return &t, rec.conflict(&t)
+		return &t, rec.admits(&t)
 	}
 	return &t, dirErr
+}
+
+// withOwnVariables returns a copy of env, with our own value for each of the names that it lacks.
+func withOwnVariables(env map[string]string, names []string) (map[string]string, error) {
+	all := map[string]string{}
+	for _, name := range names {
+		value, set := os.LookupEnv(name)
+		if _, given := env[name]; !set && !given {
+			return env, invalid("the variable %q is not set, so it cannot be passed on", name)
+		}
+		all[name] = value
+	}
+	maps.Copy(all, env)
+	return all, nil
 }
 
 func (w *Worker) checkText(what, text string) error {
@@ -142,7 +169,7 @@ func invalid(format string, args ...any) error {
 
 func (t *Task) launch() agent.Launch {
 	return agent.Launch{
-		Command: t.Command, Args: t.Args, Dir: t.Dir, Env: t.Env, Secrets: t.Secrets,
+		Command: t.Command, Args: t.Args, Dir: t.Dir, Env: t.Env, Secrets: t.secrets(),
 		Permission: t.Permission, Trust: t.Trust, Model: t.Model, Effort: t.Effort, Resume: t.Resume, Headless: t.Headless,
 	}
 }

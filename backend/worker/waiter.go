@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	"github.com/panekit/panekit/backend/agent"
@@ -35,10 +34,7 @@ func (r *Run) awaitLock(ctx context.Context) (*statefile.Lock, error) {
 			continue
 		}
 		// The holder may have yet to write a receipt. Any other trouble is for it to report.
-		brief, cancel := context.WithTimeout(ctx, askAgain)
-		lock, err = r.w.store.waitLock(brief, r.id)
-		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+		if lock, err := r.w.store.waitLockFor(ctx, r.id, askAgain); lock != nil || err != nil {
 			return lock, err
 		}
 	}

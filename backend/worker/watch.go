@@ -17,22 +17,16 @@ type watch struct {
 	// news says that the status or the file has changed, and trouble that one of them has stopped.
 	news    chan struct{}
 	trouble chan error
-	// stopDelivering stops the one that types.
-	stopDelivering context.CancelFunc
 }
 
 func (w watch) tell() { await.Nudge(w.news) }
 
 // await waits for a reason to look again, and returns any reason to stop.
 func (w watch) await(ctx context.Context, changed <-chan struct{}, until time.Time) error {
-	var wake <-chan time.Time
-	if !until.IsZero() {
-		wake = time.After(time.Until(until))
-	}
 	select {
 	case <-w.news:
 	case <-changed:
-	case <-wake:
+	case <-time.After(time.Until(until)):
 	case err := <-w.trouble:
 		return cmp.Or(whyEnded(ctx), err)
 	case <-ctx.Done():

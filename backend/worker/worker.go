@@ -47,8 +47,6 @@ type Options struct {
 	// StartTimeout bounds the wait for an agent to take its prompt, not counting
 	// time spent blocked. Zero means 2 min.
 	StartTimeout time.Duration
-	// FinishTimeout is how long an agent may go on after its report is sealed. Zero means 15 s.
-	FinishTimeout time.Duration
 }
 
 // A Worker runs tasks, any number at once. It is safe for concurrent use.
@@ -74,7 +72,7 @@ func New(b backend.Backend, opts Options) (*Worker, error) {
 }
 
 func newWorker(b backend.Backend, opts Options) (*Worker, error) {
-	if min(opts.MaxPrompt, opts.MaxReport) < 0 || min(opts.StartTimeout, opts.FinishTimeout) < 0 {
+	if min(opts.MaxPrompt, opts.MaxReport) < 0 || opts.StartTimeout < 0 {
 		return nil, invalid("a limit or a timeout in the options is negative")
 	}
 	root, err := statefile.StateDir(opts.StateDir)
@@ -87,7 +85,6 @@ func newWorker(b backend.Backend, opts Options) (*Worker, error) {
 	opts.MaxPrompt = cmp.Or(opts.MaxPrompt, 1<<20)
 	opts.MaxReport = cmp.Or(opts.MaxReport, report.DefaultMaxBytes)
 	opts.StartTimeout = cmp.Or(opts.StartTimeout, 2*time.Minute)
-	opts.FinishTimeout = cmp.Or(opts.FinishTimeout, 15*time.Second)
 	sealer, err := report.NewSealer(report.Options{StateDir: root, MaxBytes: int64(opts.MaxReport)})
 	if err != nil {
 		return nil, err
@@ -116,7 +113,7 @@ func (w *Worker) Check(t Task) error {
 	if _, err := w.store.load(task.ID); err == nil && !task.Retry {
 		return nil // it may need no launch
 	}
-	return w.checkLaunch(task)
+	return task.masker().Error(w.checkLaunch(task))
 }
 
 // checkLaunch finds a missing program or a bad argument or variable, if the program is to run on this machine.

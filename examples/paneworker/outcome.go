@@ -63,7 +63,7 @@ func failure(id string, err error) worker.Result {
 }
 
 func resultEvent(res worker.Result) worker.Event {
-	return worker.Event{Type: worker.EventResult, Time: time.Now(), ID: res.ID, Result: &res}
+	return worker.Event{Type: worker.EventResult, Time: time.Now(), ID: res.ID, Result: res}
 }
 
 // conclude prints a result: the report or the JSON on stdout, and what went wrong on stderr.

@@ -40,7 +40,7 @@ func (r *row) apply(e worker.Event) {
 	case worker.EventUnblocked:
 		r.question = nil
 	case worker.EventResult:
-		r.state, r.detail, r.question, r.ended, r.code = string(e.Outcome), "", nil, e.Time, exitCodeOf(*e.Result)
+		r.state, r.detail, r.question, r.ended, r.code = string(e.Outcome), "", nil, e.Time, exitCodeOf(e.Result)
 		if e.Error != nil {
 			r.detail = oneLine(e.Error.Message)
 		} else {

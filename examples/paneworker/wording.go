@@ -32,7 +32,7 @@ func (b *board) describe(e worker.Event) (text string, lasting bool) {
 		return "warning: " + oneLine(e.Message), !b.cli.json
 	case worker.EventResult:
 		if e.Error != nil {
-			return oneLine(reason(*e.Result)), !b.cli.json
+			return oneLine(reason(e.Result)), !b.cli.json
 		}
 		return "", false
 	}

@@ -90,7 +90,7 @@ func supervise(connect func(backend.Address) (backend.Backend, error)) error {
 	c.reach(Begin)
 	run, err := w.Start(context.Background(), c.Task())
 	if err != nil {
-		return out.Encode(worker.Event{Type: worker.EventResult, Result: new(worker.Failure(err))})
+		return out.Encode(worker.Event{Type: worker.EventResult, Result: worker.Failure(err)})
 	}
 	for e := range run.Events(context.Background()) {
 		c.reach(map[worker.EventType]Moment{worker.EventSent: Work, worker.EventSealed: Sealed}[e.Type])

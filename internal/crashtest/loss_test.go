@@ -101,20 +101,20 @@ func TestFrozenServerEndsTheRunAsLost(t *testing.T) {
 	})
 }
 
-func TestReportWrittenWhileTheServerIsFrozenIsSealed(t *testing.T) {
+func TestReportWrittenWhileTheServerIsFrozenIsAttachedToTheLoss(t *testing.T) {
 	onEachServer(t, func(t *testing.T, on host) {
 		r, finish := busyTrial(t, on)
+		r.Env = append(r.Env, patienceVar+"=3s")
 		s := r.start()
 		s.Await(worker.EventSent)
-		func() {
-			on.signal(syscall.SIGSTOP)
-			defer on.signal(syscall.SIGCONT)
-			finish()
-			s.Await(worker.EventSealed)
-		}()
+		on.signal(syscall.SIGSTOP)
+		defer on.signal(syscall.SIGCONT)
+		finish()
 		res, _ := s.Wait()
-		r.wantSealedOnce(res)
-		r.wantNothingLeft()
+		r.wantLost(res)
+		if res.Report == nil || string(res.Report.Body) != body {
+			t.Errorf("the attached report is %+v", res.Report)
+		}
 	})
 }
 

@@ -85,7 +85,7 @@ func (s *Supervisor) Kill() {
 func (s *Supervisor) Wait() (res worker.Result, killed bool) {
 	s.t.Helper()
 	if e, ok := s.next(worker.EventResult); ok {
-		res = *e.Result
+		res = e.Result
 	}
 	_ = s.cmd.Wait()
 	status := s.cmd.ProcessState.Sys().(syscall.WaitStatus)

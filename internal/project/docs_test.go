@@ -16,8 +16,8 @@ import (
 func files(t *testing.T, ext string) map[string]string {
 	t.Helper()
 	root, texts := os.DirFS("../.."), map[string]string{}
-	err := fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == ".git" {
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if err == nil && path.Ext(name) == ext {

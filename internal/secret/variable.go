@@ -29,9 +29,6 @@ func InProcess(pid int, passed []string, dir string) []string {
 	return inEnvironment(strings.Split(string(environ), "\x00"), passed, []string{dir})
 }
 
-// OfProcess is [InProcess] with no passed variables.
-func OfProcess(pid int) []string { return InProcess(pid, nil, "") }
-
 // InVariable reports whether a NAME=value entry is named like a credential and is long enough to be one.
 func InVariable(entry string) bool {
 	name, text, _ := strings.Cut(entry, "=")
