@@ -1,16 +1,12 @@
 package secret
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "slices"
 
 const (
 	// fragmentSize is how many bytes of a secret in a row give it away.
 	fragmentSize = 12
 	// minRandomBytes is how many of them must look random for a match not to be chance.
 	minRandomBytes = 6
-	filterBits     = 16
 )
 
 type fragment [fragmentSize]byte
@@ -19,25 +15,19 @@ type fragment [fragmentSize]byte
 type fragmentSet struct {
 	// random holds every fragment of every secret, and says whether it looks random.
 	random map[fragment]bool
-	// filter is set at each fragment's hash. It spares nearly every look-up in the map.
-	filter []bool
-}
-
-func (f *fragment) hash() uint64 {
-	const golden = 0x9E3779B97F4A7C15
-	return binary.LittleEndian.Uint64(f[:]) * golden >> (64 - filterBits)
+	filter *filter
 }
 
 func (s *fragmentSet) add(text string) {
 	solid, random := analyse(text)
 	for i := 0; i+fragmentSize <= len(solid); i++ {
 		if s.random == nil {
-			s.random, s.filter = map[fragment]bool{}, make([]bool, 1<<filterBits)
+			s.random, s.filter = map[fragment]bool{}, &filter{}
 		}
 		f := fragment(solid[i:])
 		randomBytes := slices.DeleteFunc(slices.Clone(random[i:i+fragmentSize]), func(is bool) bool { return !is })
 		s.random[f] = s.random[f] || len(randomBytes) >= minRandomBytes
-		s.filter[f.hash()] = true
+		*s.filter.at(f[:]) = true
 	}
 }
 
@@ -56,7 +46,7 @@ func (s *fragmentSet) hideIn(p *passage) {
 	}
 	for i := 0; i+fragmentSize <= len(p.solid); i++ {
 		f := (*fragment)(p.solid[i:])
-		if !s.filter[f.hash()] {
+		if !*s.filter.at(f[:]) {
 			continue
 		}
 		random, found := s.random[*f]

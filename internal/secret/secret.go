@@ -16,10 +16,8 @@ import (
 // A Masker knows a set of secrets, and also masks the password of any URL. It is safe
 // for concurrent use. The nil Masker masks nothing.
 type Masker struct {
-	values    []value
+	values    valueSet
 	fragments fragmentSet
-	// longest is the length of the longest value.
-	longest int
 }
 
 // New returns a Masker for the marked values, and for the secrets in env and in our own
@@ -52,11 +50,9 @@ func isShortName(text string, dirs []string) bool {
 
 func (m *Masker) add(text string) {
 	v := newValue(text)
-	if len(v.solid) == 0 || slices.ContainsFunc(m.values, v.equal) {
+	if len(v.solid) == 0 || !m.values.add(v) {
 		return
 	}
-	m.values = append(m.values, v)
-	m.longest = max(m.longest, len(v.solid))
 	parts, isURL := secretPartsOfURL(text)
 	if !isURL {
 		m.fragments.add(text)
@@ -67,7 +63,7 @@ func (m *Masker) add(text string) {
 }
 
 // Empty reports whether m knows no secret value.
-func (m *Masker) Empty() bool { return m == nil || len(m.values) == 0 }
+func (m *Masker) Empty() bool { return m == nil || m.values.longest == 0 }
 
 // Layout says whether r is something that wrapping puts inside a word: white space or a border.
 func Layout(r rune) bool { return unicode.IsSpace(r) || r >= '─' && r <= '▟' }
@@ -93,11 +89,9 @@ func (m *Masker) Copy(dst io.Writer, src io.Reader) error {
 	}
 	// A part is masked with this much of the text on each side in view, which leaves
 	// room for a secret that crosses its edge, and for the layout within that secret.
-	margin := 4096 + 4*m.longest
+	margin := 4096 + 4*m.values.longest
 	return copyInParts(dst, src, margin, func(p *passage) {
-		for _, v := range m.values {
-			v.hideIn(p)
-		}
+		m.values.hideIn(p)
 		m.fragments.hideIn(p)
 		hideURLPasswords(p)
 	})

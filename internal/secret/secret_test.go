@@ -193,18 +193,42 @@ func FuzzMaskOnlyPutsAsterisksAndLeavesNoToken(f *testing.F) {
 	})
 }
 
+func TestEachOfManySecretsIsMasked(t *testing.T) {
+	// The last three end alike, and are made of words, so that no fragment gives them away.
+	secrets := append(manyTokens(1000), "same ending", "another-same-ending", "third-same-ending")
+	m := secret.New(nil, secrets)
+	if got := m.Mask(strings.Join(secrets, ", ")); strings.Trim(got, "*, ") != "" {
+		t.Errorf("left readable: %.100q", strings.Trim(got, "*, "))
+	}
+}
+
+// manyTokens returns n secrets that begin alike, as those of one provider do.
+func manyTokens(n int) (tokens []string) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range n {
+		tokens = append(tokens, fmt.Sprintf("ghp_%016x%016x", random.Uint64(), random.Uint64()))
+	}
+	return tokens
+}
+
 func BenchmarkCopy32MiB(b *testing.B) {
-	m := secret.New(nil, []string{token, "hunter22", "pin1"})
-	for name, line := range map[string]string{
-		"log": "12:00:01 GET https://example.com/a/b 200 in 3 ms │ done\n", "secrets": token + " pin1\n", "urls": "a://b:c@d?pwd=e ",
-	} {
-		b.Run(name, func(b *testing.B) {
-			text := strings.Repeat(line, 32<<20/len(line))
-			b.SetBytes(int64(len(text)))
-			b.ReportAllocs()
-			for b.Loop() {
-				awaittest.Must(0, m.Copy(io.Discard, strings.NewReader(text)))
-			}
-		})
+	for _, known := range []int{1, 100, 1000} {
+		tokens := manyTokens(known)
+		m := secret.New(nil, append(tokens, "hunter22", "pin1"))
+		for name, line := range map[string]string{
+			"log":     "12:00:01 GET https://example.com/graph/b 200 in 3 ms │ done\n",
+			"secrets": strings.Join(tokens, " pin1\n") + "\n",
+			"urls":    "a://b:c@d?pwd=e ",
+			"dashes":  " ---------------------------------------pin1",
+		} {
+			b.Run(fmt.Sprintf("%s/%d", name, known), func(b *testing.B) {
+				text := strings.Repeat(line, 32<<20/len(line))
+				b.SetBytes(int64(len(text)))
+				b.ReportAllocs()
+				for b.Loop() {
+					awaittest.Must(0, m.Copy(io.Discard, strings.NewReader(text)))
+				}
+			})
+		}
 	}
 }

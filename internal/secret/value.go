@@ -25,19 +25,25 @@ func newValue(text string) value {
 
 func (v value) equal(other value) bool { return bytes.Equal(v.solid, other.solid) }
 
-func (v value) hideIn(p *passage) {
+// hideEach searches p for v, and hides it.
+func (v value) hideEach(p *passage) {
 	for from := 0; ; {
 		offset := bytes.Index(p.solid[from:], v.solid)
 		if offset < 0 {
 			return
 		}
 		found := span{from + offset, from + offset + len(v.solid)}
+		v.hideAt(p, found)
 		from = found.end
-		if v.short && inLongerWord(p.around(found)) || v.wordy && inLongerPath(p.around(found)) {
-			continue
-		}
-		p.hide(found)
 	}
+}
+
+// hideAt hides v where it was found, unless it is there by chance, within a word or a path.
+func (v value) hideAt(p *passage, found span) {
+	if v.short && inLongerWord(p.around(found)) || v.wordy && inLongerPath(p.around(found)) {
+		return
+	}
+	p.hide(found)
 }
 
 var (
