@@ -50,8 +50,8 @@ type stage struct {
 
 func stageOf(ts *testscript.TestScript) *stage { return ts.Value("stage").(*stage) }
 
-// runScripts runs a directory of scripts. In them [mux] holds where panes outlive
-// paneworker, and these commands are added:
+// runScripts runs a directory of scripts, with vars added to their environment. In them
+// [mux] holds where panes outlive paneworker, and these commands are added:
 //
 //	exits N COMMAND...    run a command that must exit with N
 //	start NAME COMMAND... start one, with a stdin that stays open, and its output in NAME.out and NAME.err
@@ -62,12 +62,14 @@ func stageOf(ts *testscript.TestScript) *stage { return ts.Value("stage").(*stag
 //	agents N              wait until just N scripted agents are alive
 //	inert FILE...         check that files hold no control characters
 //	events FILE           check that a file holds JSON events, and ends with a result
-func runScripts(t *testing.T, dir, host string) {
+//	covers FILE OLD       check that a file's lines of JSON have all the fields of those in another
+func runScripts(t *testing.T, dir, host string, vars ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir: dir, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			t := env.T().(testing.TB)
 			s := &stage{newSite(t, env.WorkDir, host), t, map[string]*exec.Cmd{}}
+			s.env = append(s.env, vars...)
 			env.Vars, env.Values["stage"] = append(env.Vars, s.env...), s
 			return nil
 		},
@@ -80,6 +82,7 @@ func runScripts(t *testing.T, dir, host string) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": cmdExits, "start": cmdStart, "signal": cmdSignal, "ends": cmdEnds,
 			"await": cmdAwait, "until": cmdUntil, "agents": cmdAgents, "inert": cmdInert, "events": cmdEvents,
+			"covers": cmdCovers,
 		},
 	})
 }
