@@ -46,13 +46,7 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	ctx, cancel := h.untilDeadline(ctx)
 	defer cancel()
 	h.run.emit(Event{Type: EventStarted})
-	closeDesk := h.openDesk()
-	out, err := subprocess.Run(ctx, job)
-	closeDesk()
-	if h.wasRemoved() {
-		// If that fails, so does the seal, which then leaves the answer in the task's directory.
-		_ = h.restore()
-	}
+	out, err := h.runJob(ctx, job)
 
 	end := ending{screen: lastLines(out.Tail, 40)}
 	if out.WorkDir != "" {
@@ -80,6 +74,26 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 		}
 	}
 	return h.finish(ctx, end)
+}
+
+// runJob runs the agent, and keeps the run within reach of other commands meanwhile.
+func (h *holder) runJob(ctx context.Context, job subprocess.Job) (out subprocess.Result, err error) {
+	h.backup = backUp(h.private())
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		out, err = subprocess.Run(ctx, job)
+	}()
+	for {
+		closeDesk := h.openDesk()
+		removed := h.awaitRemoval(ended)
+		closeDesk()
+		// If the run cannot be stored again its seal fails too, which leaves the answer in the task's directory.
+		if !removed || h.restore() != nil {
+			<-ended
+			return out, err
+		}
+	}
 }
 
 // keepLogs copies a failed attempt's output, masked, out of the private directory, and says where to.

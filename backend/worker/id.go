@@ -24,4 +24,6 @@ func withCheck(random string) string {
 	return random + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idCheckLength])
 }
 
-func isGeneratedID(id string) bool { return len(id) == idLength && id == withCheck(id[:idRandomLength]) }
+func isGeneratedID(id string) bool {
+	return len(id) == idLength && id == withCheck(id[:idRandomLength])
+}

@@ -3,6 +3,8 @@ package worker_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -201,4 +203,37 @@ func TestStateIsPrivate(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+// unwrapAll returns the text of err, and of every error that can be reached from it.
+func unwrapAll(err error) []string {
+	texts := []string{fmt.Sprintf("%v %+v", err, err)}
+	var inner []error
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		inner = joined.Unwrap()
+	} else if one := errors.Unwrap(err); one != nil {
+		inner = []error{one}
+	}
+	for _, e := range inner {
+		texts = append(texts, unwrapAll(e)...)
+	}
+	return texts
+}
+
+func TestPassedValuesAreSecretWhateverTheirNames(t *testing.T) {
+	t.Parallel()
+	const url = "postgres://app:" + marked + "@db.example/main"
+	for name, headless := range map[string]bool{"in a pane": false, "headless": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			task := r.task(script{Default: steps{{Fail: apiKey + " " + url + " " + r.dir + "/src"}}})
+			task.Headless, task.Size = headless, screen.Size{Cols: 250, Rows: 40}
+			task.Env = map[string]string{"PLAIN": apiKey, "DATABASE": url, "FOLDER": r.dir}
+			task.PassEnv = []string{"PLAIN", "FOLDER"}
+			res := r.run(task)
+			r.wantFailure(res, worker.AgentFailed, worker.ErrTurnFailed)
+			r.wantNoSecret(res, unwrapAll(res.Error))
+			r.contains("the screen", res.Screen, "@db.example/main "+r.dir+"/src")
+		})
+	}
 }

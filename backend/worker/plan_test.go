@@ -40,7 +40,8 @@ func promptIs(d Delivery) change {
 }
 
 func reminderIs(d Delivery) change {
- return func(f *facts) { f.reminder, f.reminders = d, f.reminders+1 } }
+	return func(f *facts) { f.reminder, f.reminders = d, f.reminders+1 }
+}
 
 var (
 	starting    = seen(agent.Status{State: screen.Starting, Evidence: agent.ByProcess})
@@ -57,10 +58,10 @@ var (
 	limited     = seen(agent.Status{State: screen.Limited})
 	exited      = seen(agent.Status{State: screen.Exited, Exit: 1})
 
-	told        = seen(agent.Status{State: screen.Ready, Evidence: agent.ByHook})
-	toldOfJobs  = seen(agent.Status{State: screen.Ready, Evidence: agent.ByHook, Jobs: 1})
-	muxIdle     = seen(agent.Status{State: screen.Ready, Evidence: agent.ByMultiplexer})
-	exitedWell  = seen(agent.Status{State: screen.Exited})
+	told       = seen(agent.Status{State: screen.Ready, Evidence: agent.ByHook})
+	toldOfJobs = seen(agent.Status{State: screen.Ready, Evidence: agent.ByHook, Jobs: 1})
+	muxIdle    = seen(agent.Status{State: screen.Ready, Evidence: agent.ByMultiplexer})
+	exitedWell = seen(agent.Status{State: screen.Exited})
 
 	unfinished, complete = file(report.Unfinished), file(report.Complete)
 	reminded             = reminderIs(Accepted)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
@@ -57,6 +58,22 @@ func (h *holder) wasRemoved() bool {
 	}
 	_, err := h.w.sealer.Lookup(h.rec.slotID())
 	return h.slot != nil && errors.Is(err, report.ErrNoSlot)
+}
+
+// awaitRemoval waits until the run has been removed, which it reports, or until ended closes.
+func (h *holder) awaitRemoval(ended <-chan struct{}) bool {
+	beat := time.NewTicker(heartbeat)
+	defer beat.Stop()
+	for {
+		select {
+		case <-ended:
+			return h.wasRemoved()
+		case <-beat.C:
+			if h.wasRemoved() {
+				return true
+			}
+		}
+	}
 }
 
 // restore stores again a run that was removed. Its desk must be closed.

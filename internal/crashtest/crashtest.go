@@ -33,6 +33,7 @@ type Config struct {
 	StateDir, ID, Dir string
 	Agent             backendtest.Agent
 	Headless          bool
+	StartTimeout      time.Duration
 	// Env is added to the supervisor's environment, which its agent inherits.
 	Env []string
 
@@ -81,7 +82,7 @@ func supervise(connect func(backend.Address) (backend.Backend, error)) error {
 		return err
 	}
 	defer b.Close()
-	w, err := worker.New(tripwire{b, c.reach}, worker.Options{StateDir: c.StateDir})
+	w, err := worker.New(tripwire{b, c.reach}, worker.Options{StateDir: c.StateDir, StartTimeout: c.StartTimeout})
 	if err != nil {
 		return err
 	}

@@ -74,6 +74,12 @@ func (s *Supervisor) Await(kind worker.EventType) worker.Event {
 	return e
 }
 
+// Signal sends the supervisor a signal.
+func (s *Supervisor) Signal(sig syscall.Signal) {
+	s.t.Helper()
+	s.must(s.cmd.Process.Signal(sig))
+}
+
 // Kill kills the supervisor with SIGKILL, and waits for it.
 func (s *Supervisor) Kill() {
 	s.t.Helper()
