@@ -9,7 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// SealedBy says on what grounds a report was taken to be whole.
+// SealedBy says on what grounds a report was taken to be whole. A report that another
+// release sealed may have a value that is not listed here.
 type SealedBy string
 
 // The values of a [SealedBy]. Only the first is the agent's own word.
@@ -18,8 +19,6 @@ const (
 	ByAgent SealedBy = "agent"
 	// ByTurnEnd is a file with no end line that stood after the agent's turn ended well.
 	ByTurnEnd SealedBy = "turn-end"
-	// ByQuiet is a file with no end line that stood while the agent's state could not be told.
-	ByQuiet SealedBy = "quiet"
 	// ByStdout is the output of a headless run that succeeded.
 	ByStdout SealedBy = "stdout"
 )

@@ -5,7 +5,8 @@
 //	defer sealer.Close()
 //	slot, err := sealer.Prepare("review-1", repo)
 //	// Start the agent with slot.Env(), and send it prompt + " " + slot.Instruction().
-//	rep, err := slot.Wait(ctx)
+//	// Wait until the agent has finished its work.
+//	rep, err := slot.Seal(ctx)
 //	kept, err := slot.Cleanup()
 //
 // The agent writes .panekit/<attempt>/report.md in its directory and ends it with
@@ -13,6 +14,9 @@
 // whole, so a file half written, cut off or left by another attempt is not sealed.
 // The line may be decorated as models do it, with backticks, emphasis, a comment or a
 // code fence. Neither it nor its decoration becomes part of the report.
+//
+// The end line does not say that the agent's work is over: an agent may write its report
+// and then commit. Package worker tells when the work is over, and seals the file then.
 //
 // The folder is hidden from git by a .gitignore of its own and, until [Slot.Cleanup],
 // by a line in the repository's info/exclude.

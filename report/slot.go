@@ -80,6 +80,9 @@ func (s *Slot) Changed(ctx context.Context, last FileState) (FileState, error) {
 // already it returns that report. It gives up by itself only on [ErrTooLarge]: the
 // agent may yet mend anything else. When ctx ends, the error also matches the
 // file's [FileState.Err].
+//
+// An agent may go on working after it has written the end line, and may write the file
+// again. To get its last version, wait for the agent to finish and then call [Slot.Seal].
 func (s *Slot) Wait(ctx context.Context) (Report, error) {
 	for {
 		var state FileState
@@ -119,10 +122,10 @@ func (s *Slot) Seal(ctx context.Context) (Report, error) {
 }
 
 // SealUnfinished seals the whole of a file that lacks its end line, on the caller's
-// judgement, [ByTurnEnd] or [ByQuiet]. That judgement was of one state of the
+// judgement, which must be [ByTurnEnd]. That judgement was of one state of the
 // file: if it is in any other by now, the error matches [ErrChanged].
 func (s *Slot) SealUnfinished(ctx context.Context, state FileState, by SealedBy) (Report, error) {
-	if by != ByTurnEnd && by != ByQuiet {
+	if by != ByTurnEnd {
 		return s.failed(fmt.Errorf("%w: a file with no end line cannot be sealed by %q", ErrInvalid, by))
 	}
 	now, body := s.inspect(true)

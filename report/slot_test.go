@@ -75,7 +75,7 @@ func TestLinksAndSpecialFilesAreNeverSealedOrFollowed(t *testing.T) {
 			r.finish("elsewhere\n")
 			awaittest.Must(0, spoil(r, filepath.Join(r.dir, "aside")))
 			wantErr(t, report.ErrUnusable)(r.Seal(r.ctx))
-			wantErr(t, report.ErrUnusable)(r.SealUnfinished(r.ctx, r.State(), report.ByQuiet))
+			wantErr(t, report.ErrUnusable)(r.SealUnfinished(r.ctx, r.State(), report.ByTurnEnd))
 			cancelled, cancel := context.WithCancel(r.ctx)
 			cancel()
 			wantErr(t, report.ErrUnusable, context.Canceled)(r.Wait(cancelled))
@@ -126,10 +126,11 @@ func TestAnEarlierAttemptsReportEndsNothing(t *testing.T) {
 
 func TestUnfinishedFileIsSealedOnlyAsItWasSeen(t *testing.T) {
 	r := newRig(t)
-	wantErr(t, report.ErrNoReport)(r.SealUnfinished(r.ctx, r.State(), report.ByQuiet))
+	wantErr(t, report.ErrNoReport)(r.SealUnfinished(r.ctx, r.State(), report.ByTurnEnd))
 	r.write("one")
 	seen := r.State()
 	wantErr(t, report.ErrInvalid)(r.SealUnfinished(r.ctx, seen, report.ByAgent))
+	wantErr(t, report.ErrInvalid)(r.SealUnfinished(r.ctx, seen, "quiet"))
 	awaittest.Must(0, errors.Join(os.WriteFile(r.Path()+"~", []byte("two"), 0o600), os.Rename(r.Path()+"~", r.Path())))
 	wantErr(t, report.ErrChanged)(r.SealUnfinished(r.ctx, seen, report.ByTurnEnd))
 	r.write(strings.Repeat("x", testLimit+1))
