@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
@@ -173,7 +172,7 @@ func (o *Operator) Interrupt(ctx context.Context, id string) error {
 	return err
 }
 
-// Snapshot is [Run.Snapshot] by id. It also reads a kept pane.
+// Snapshot is [Run.Snapshot] by id, but with secrets masked as in [Operator.Output]. It also reads a kept pane.
 func (o *Operator) Snapshot(ctx context.Context, id string) (*screen.Snapshot, error) {
 	rep, err := o.do(ctx, id, request{Verb: verbPeek})
 	return rep.Screen, err
@@ -181,25 +180,28 @@ func (o *Operator) Snapshot(ctx context.Context, id string) (*screen.Snapshot, e
 
 // Output yields a run's output after cursor until it is Closed or ctx ends. With no
 // cursor it starts with the screen. A cursor holds only while the run's holder stays the same.
+//
+// Secrets are masked in each piece. If nobody holds the run, only those that can be
+// found in our environment, or on Linux in the agent's, are known.
 func (o *Operator) Output(ctx context.Context, id string, cursor tail.Cursor) iter.Seq2[Output, error] {
 	return func(yield func(Output, error) bool) {
-		var pane backend.Observer
+		var unheld view
 		for begun := false; ; begun = true {
 			req := request{ID: rand.Text(), Verb: verbOutput, Cursor: cursor}
 			var rep reply
 			var err error
-			if pane == nil {
+			if unheld.pane == nil {
 				var lock *statefile.Lock
 				if rep, lock, err = o.w.askHolder(ctx, id, req); lock != nil {
 					_ = lock.Unlock()
 					var release func()
-					if pane, release, err = o.w.observe(ctx, id); err == nil {
+					if unheld, release, err = o.w.observe(ctx, id); err == nil {
 						defer release()
 					}
 				}
 			}
-			if pane != nil {
-				rep, err = read(ctx, pane, req)
+			if unheld.pane != nil {
+				rep, err = unheld.read(ctx, req)
 			}
 			if begun && errors.Is(err, ErrFinished) {
 				rep.Output, err = Output{Next: cursor, Closed: true}, nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
@@ -34,6 +33,8 @@ type request struct {
 	Question string      `json:"question,omitempty"`
 	Text     string      `json:"text,omitempty"`
 	Cursor   tail.Cursor `json:"cursor,omitempty"`
+	// Unmasked asks for the screen with its secrets.
+	Unmasked bool `json:"unmasked,omitempty"`
 }
 
 type reply struct {
@@ -68,8 +69,10 @@ func (h *holder) serve(ctx context.Context, req request) (rep reply, err error) 
 		rep.Question, err = h.nextQuestion(ctx, req.Question)
 	case h.conv == nil:
 		err = fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
+	case req.Verb == verbPeek && req.Unmasked:
+		rep, err = view{pane: h.pane}.read(ctx, req)
 	case req.Verb == verbPeek, req.Verb == verbOutput:
-		rep, err = read(ctx, h.pane, req)
+		rep, err = view{h.pane, h.mask}.read(ctx, req)
 	case req.Verb == verbAnswer:
 		h.awaitFirstLook(ctx)
 		err = h.conv.Answer(ctx, req.Question, req.Text)
@@ -93,19 +96,6 @@ func (h *holder) awaitFirstLook(ctx context.Context) {
 	}
 }
 
-// read serves the requests that type nothing. Output with no cursor starts with the screen.
-func read(ctx context.Context, pane backend.Observer, req request) (reply, error) {
-	if req.Verb == verbOutput && req.Cursor != "" {
-		chunk, err := pane.Output(ctx, req.Cursor)
-		return reply{Output: Output{chunk.Text(), chunk.Next, chunk.Missed, chunk.Closed}}, err
-	}
-	snap, cursor, err := pane.Position(ctx)
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{Screen: snap, Output: Output{Text: snap.Text() + "\n", Next: cursor}}, nil
-}
-
 // request has the run's holder serve req, and holds the run itself for that long if nobody does.
 func (w *Worker) request(ctx context.Context, id string, req request) (reply, error) {
 	rep, lock, err := w.askHolder(ctx, id, req)
@@ -113,7 +103,7 @@ func (w *Worker) request(ctx context.Context, id string, req request) (reply, er
 		return rep, err
 	}
 	if req.Verb == verbPeek {
-		return w.peekUnheld(ctx, id, lock)
+		return w.peekUnheld(ctx, id, req, lock)
 	}
 	// Only the wait is the caller's to cancel. The agent is not.
 	run := w.begin(context.WithoutCancel(ctx), id, job{}, lock)
@@ -149,35 +139,38 @@ func (w *Worker) unserved(id string, req request, why error) (reply, error) {
 
 func finishedError(id string) error { return fmt.Errorf("%w: %q", ErrFinished, id) }
 
-func (w *Worker) peekUnheld(ctx context.Context, id string, lock *statefile.Lock) (reply, error) {
+func (w *Worker) peekUnheld(ctx context.Context, id string, req request, lock *statefile.Lock) (reply, error) {
 	_ = lock.Unlock()
-	pane, release, err := w.observe(ctx, id)
+	v, release, err := w.observe(ctx, id)
 	if err != nil {
 		return reply{}, err
 	}
 	defer release()
-	return read(ctx, pane, request{Verb: verbPeek})
+	if req.Unmasked {
+		v.mask = nil
+	}
+	return v.read(ctx, req)
 }
 
 // observe attaches to a run's pane to read it, which needs no lock.
-func (w *Worker) observe(ctx context.Context, id string) (backend.Observer, func(), error) {
+func (w *Worker) observe(ctx context.Context, id string) (view, func(), error) {
 	rec, err := w.store.load(id)
 	switch {
 	case err != nil:
-		return nil, nil, err
+		return view{}, nil, err
 	case rec.Phase == Finished && rec.Cleanup != CleanupKept:
-		return nil, nil, finishedError(id)
+		return view{}, nil, finishedError(id)
 	case rec.Headless:
-		return nil, nil, fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
+		return view{}, nil, fmt.Errorf("%w: a headless run has no pane", errors.ErrUnsupported)
 	}
 	b, hangUp, err := w.connect(rec.Ref.Address)
 	if err != nil {
-		return nil, nil, err
+		return view{}, nil, err
 	}
 	pane, err := findPane(ctx, b, rec.Ref)
 	if err != nil {
 		hangUp()
-		return nil, nil, cmp.Or(whyEnded(ctx), lost(err))
+		return view{}, nil, cmp.Or(whyEnded(ctx), lost(err))
 	}
-	return pane, func() { _ = pane.Detach(); hangUp() }, nil
+	return viewUnheld(ctx, pane, rec), func() { _ = pane.Detach(); hangUp() }, nil
 }

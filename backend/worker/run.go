@@ -163,7 +163,7 @@ func (r *Run) Interrupt(ctx context.Context) error {
 
 // Snapshot returns the agent's screen, with nothing masked.
 func (r *Run) Snapshot(ctx context.Context) (*screen.Snapshot, error) {
-	rep, err := r.do(ctx, request{Verb: verbPeek})
+	rep, err := r.do(ctx, request{Verb: verbPeek, Unmasked: true})
 	return rep.Screen, err
 }
 
