@@ -86,15 +86,9 @@ func (w *Worker) admit(t Task) (_ *Task, err error) {
 	if t.ID == "" {
 		t.ID = NewID()
 	}
-	if t.Agent == nil {
-		t.Agent = agent.Generic()
-	}
-	if t.Env, err = withOwnVariables(t.Env, t.PassEnv); err != nil {
+	if err := t.setDefaults(); err != nil {
 		return nil, err
 	}
-	t.Permission = cmp.Or(t.Permission, agent.Edits)
-	t.BlockedTimeout = cmp.Or(t.BlockedTimeout, 10*time.Minute)
-	t.ReportGrace = cmp.Or(t.ReportGrace, 15*time.Second)
 	switch {
 	case len(t.ID) > 256 || !utf8.ValidString(t.ID) || strings.ContainsFunc(t.ID, unicode.IsControl):
 		return nil, invalid("a task id is one line of text of up to 256 bytes")
@@ -118,6 +112,18 @@ func (w *Worker) admit(t Task) (_ *Task, err error) {
 		return &t, rec.admits(&t)
 	}
 	return &t, dirErr
+}
+
+// setDefaults fills in the options that t leaves out, and the values of the variables that it passes on.
+func (t *Task) setDefaults() (err error) {
+	if t.Agent == nil {
+		t.Agent = agent.Generic()
+	}
+	t.Permission = cmp.Or(t.Permission, agent.Edits)
+	t.BlockedTimeout = cmp.Or(t.BlockedTimeout, 10*time.Minute)
+	t.ReportGrace = cmp.Or(t.ReportGrace, 15*time.Second)
+	t.Env, err = withOwnVariables(t.Env, t.PassEnv)
+	return err
 }
 
 // withOwnVariables returns a copy of env, with our own value for each of the names that it lacks.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -30,7 +31,7 @@ A task's keys are run's flags with _ for -, and prompt, command and args:
   {"id": "api", "agent": "claude", "dir": "api", "prompt": "Review the last commit", "timeout": "30m"}
 
 Flags give the defaults, and paths start at the current directory.
-A task with no id gets one from the file's path and its own text.
+A task with no id gets one from the file's path and from the task, flags included.
 Stdout gets each task's id, outcome and report's path. The exit status is that of the first task not sealed.`,
 		Example: `  paneworker batch --parallel 8 --backend tmux tasks.jsonl
   paneworker batch --agent demo --retry tasks.jsonl`,
@@ -56,8 +57,13 @@ func (c *cli) batch(ctx context.Context, file string, defaults taskSpec, host *h
 		return err
 	}
 	return c.withWorker(at, func(b backend.Backend, w *worker.Worker) error {
-		tasks, err := unlessInterrupted(ctx, func() ([]worker.Task, error) {
-			return readBatch(file, defaults, func(t *worker.Task) error { return cmp.Or(host.place(t, at), w.Check(*t)) })
+		check := func(t *worker.Task) error { return cmp.Or(host.place(t, at), w.Check(*t)) }
+		tasks, err := unlessInterrupted(ctx, func() (tasks []worker.Task, err error) {
+			err = c.withOperator(func(o *worker.Operator) error {
+				tasks, err = readBatch(file, defaults, func(t worker.Task) bool { return hasRun(o, w, t) }, check)
+				return err
+			})
+			return tasks, err
 		})
 		if err == nil && slices.ContainsFunc(tasks, func(t worker.Task) bool { return !t.Headless }) {
 			err = b.Preflight(ctx) // to say it once, and not for each task
@@ -67,6 +73,13 @@ func (c *cli) batch(ctx context.Context, file string, defaults taskSpec, host *h
 		}
 		return c.summarise(ctx, c.runAll(ctx, w, tasks, parallel))
 	})
+}
+
+// hasRun says whether t's id is that of a stored run which t may use. A receipt that
+// cannot be read counts, so that its fault is reported and the task is not done twice.
+func hasRun(o *worker.Operator, w *worker.Worker, t worker.Task) bool {
+	_, err := o.Find(t.ID)
+	return !errors.Is(err, worker.ErrNoRun) && !errors.Is(w.Check(t), worker.ErrConflict)
 }
 
 // runAll returns the closed board of the tasks, once all have ended.

@@ -3,11 +3,8 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"github.com/panekit/panekit/backend/worker"
 )
@@ -16,13 +13,14 @@ import (
 const maxRow = 8 << 20
 
 // readBatch returns all the tasks in a file, or an error that names the first bad line.
-func readBatch(name string, defaults taskSpec, check func(*worker.Task) error) ([]worker.Task, error) {
+// hasRun says whether a task's id is that of a stored run which the task may use.
+func readBatch(name string, defaults taskSpec, hasRun func(worker.Task) bool, check func(*worker.Task) error) ([]worker.Task, error) {
 	f, err := open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	b := batchReader{file: truePath(name), defaults: defaults, profiles: profiles{}, lineOf: map[string]int{}, copies: map[string]int{}}
+	b := batchReader{defaults: defaults, profiles: profiles{}, ids: newIDDeriver(truePath(name), hasRun), lineOf: map[string]int{}}
 	var tasks []worker.Task
 	lines, number := bufio.NewScanner(decoded(f)), 1
 	lines.Buffer(nil, maxRow)
@@ -54,11 +52,11 @@ func readBatch(name string, defaults taskSpec, check func(*worker.Task) error) (
 
 // A batchReader turns one file's rows into tasks with ids of their own.
 type batchReader struct {
-	file     string
 	defaults taskSpec
 	profiles profiles
-	// lineOf has the line of each id, and copies counts the rows with each fingerprint.
-	lineOf, copies map[string]int
+	ids      *idDeriver
+	// lineOf has the line of each id.
+	lineOf map[string]int
 }
 
 func (b *batchReader) task(text []byte, line int) (worker.Task, error) {
@@ -71,12 +69,8 @@ func (b *batchReader) task(text []byte, line int) (worker.Task, error) {
 		return t, err
 	}
 	if t.ID == "" {
-		// What is to be done counts. The row's place and its timeouts do not, so that changing them runs nothing again.
-		ownEnv := spec.Env[len(b.defaults.Env):]
-		t.ID = fingerprint(b.file, t.Agent.Name, truePath(t.Dir), promptText(t.Prompt),
-			t.Command, t.Args, ownEnv, t.Model, t.Effort, t.Resume, t.Permission)
-		if b.copies[t.ID]++; b.copies[t.ID] > 1 {
-			t.ID = fmt.Sprint(t.ID, "-", b.copies[t.ID])
+		if t.ID, err = b.ids.derive(t, spec.Env[len(b.defaults.Env):]); err != nil {
+			return t, err
 		}
 	}
 	if first, taken := b.lineOf[t.ID]; taken {
@@ -84,23 +78,4 @@ func (b *batchReader) task(text []byte, line int) (worker.Task, error) {
 	}
 	b.lineOf[t.ID] = line
 	return t, nil
-}
-
-// promptText is the same however an editor ends the prompt's lines.
-func promptText(prompt string) string {
-	return strings.TrimRight(strings.ReplaceAll(prompt, "\r\n", "\n"), "\n")
-}
-
-// truePath returns the one name that a file has, however it was reached. A pipe keeps the name it was given.
-func truePath(path string) string {
-	abs, _ := filepath.Abs(path) // without a working directory, opening it fails too
-	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
-		return resolved
-	}
-	return abs
-}
-
-// fingerprint returns a short name for some strings and lists of them.
-func fingerprint(parts ...any) string {
-	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

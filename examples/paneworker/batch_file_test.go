@@ -25,7 +25,7 @@ func batchDefaults() taskSpec {
 func readRows(t testing.TB, file, text string) ([]worker.Task, error) {
 	t.Helper()
 	must(t, os.WriteFile(file, []byte(text), 0o600))
-	return readBatch(file, batchDefaults(), func(*worker.Task) error { return nil })
+	return readBatch(file, batchDefaults(), func(worker.Task) bool { return false }, func(*worker.Task) error { return nil })
 }
 
 func TestABatchReadsTheSameHoweverItWasSaved(t *testing.T) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,7 +36,7 @@ func (s *taskSpec) addPolicyFlags(cmd *cobra.Command) {
 	f.StringVar(&s.Dir, "dir", "", "work in `DIR` (default: here)")
 	f.StringVar(&s.Permission, "permission", "edits", "`LEVEL`: read-only, ask, edits or full")
 	f.BoolVar(&s.Trust, "trust", false, "trust the directory even if it or a parent holds files that run code at start")
-	f.StringArrayVar(&s.Env, "env", nil, "set `K=V` for the agent; K alone passes ours on purpose (repeatable)")
+	f.StringArrayVar(&s.Env, "env", nil, "set `K=V` for the agent; K alone passes our value, and masks it as a secret (repeatable)")
 	complete(cmd, "permission", "read-only", "ask", "edits", "full")
 	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agentNames(), cobra.ShellCompDirectiveDefault))
 	_ = cmd.MarkFlagDirname("dir")
@@ -51,11 +50,11 @@ func (s *taskSpec) addFlags(cmd *cobra.Command) {
 	f.StringVar(&s.Size, "size", "", "the pane's size, `COLSxROWS` (default 120x40)")
 	f.BoolVar(&s.Headless, "headless", false, "use the agent's print mode, with no pane")
 	f.BoolVar(&s.Keep, "keep", false, "leave the pane open afterwards")
-	f.BoolVar(&s.Retry, "retry", false, "start a new attempt if the last one left no report")
+	f.BoolVar(&s.Retry, "retry", false, "start a new attempt if the last one ended with any outcome but sealed")
 	s.BlockedTimeout, s.ReportGrace = duration(10*time.Minute), duration(15*time.Second)
 	f.Var(&s.Timeout, "timeout", "give up on an attempt after this long, such as 30m (default: never)")
 	f.Var(&s.BlockedTimeout, "blocked-timeout", "give up on an unanswered question after this long; 0 is at once")
-	f.Var(&s.ReportGrace, "report-grace", "remind an agent that has rested this long without a report")
+	f.Var(&s.ReportGrace, "report-grace", "remind an agent that has rested this long without a report, unless it says sooner that its turn is over")
 }
 
 // task returns the task that s describes.
@@ -86,17 +85,24 @@ func (s *taskSpec) task(known profiles) (t worker.Task, err error) {
 			return t, usageError{err}
 		}
 	}
-	t.Env = map[string]string{}
-	for _, entry := range s.Env {
-		name, value, set := strings.Cut(entry, "=")
-		if !set {
-			if value, set = os.LookupEnv(name); !set {
-				return t, usage("env: %q is not set here, so there is nothing to pass", name)
-			}
-		}
-		t.Env[name] = value
-	}
+	t.Env, t.PassEnv = splitEnv(s.Env)
 	return t, nil
+}
+
+// splitEnv returns the values that K=V entries give, and the names that K entries pass on. A later entry wins.
+func splitEnv(entries []string) (given map[string]string, passed []string) {
+	given = map[string]string{}
+	for _, entry := range entries {
+		name, value, isGiven := strings.Cut(entry, "=")
+		delete(given, name)
+		passed = slices.DeleteFunc(passed, func(earlier string) bool { return earlier == name })
+		if isGiven {
+			given[name] = value
+		} else {
+			passed = append(passed, name)
+		}
+	}
+	return given, passed
 }
 
 func (s *taskSpec) permission() agent.Permission {
