@@ -20,7 +20,8 @@ func (c *cli) sendCommand() *cobra.Command {
 		Use:   "send ID [MESSAGE]",
 		Short: "Send a run's agent a message",
 		Long: `Send a run's agent a message. One that cannot be taken now is queued, and arrives
-once, in order, when the agent is free. The report is not sealed while a message waits.`,
+once, in order, when the agent is free. The agent is asked to bring its report up to
+date, and the run does not succeed until it has.`,
 		Example: "  paneworker send review \"Look at the tests too\"\n  paneworker send review --interrupt \"Stop, and report what you have\"",
 		Args:    takes(1, 2),
 	}, findToAct, func(ctx context.Context, run target, args []string) (err error) {
@@ -94,7 +95,7 @@ the run, wait does. Interrupting wait leaves the agent running.`,
 		board := c.newBoard([]string{run.ID}, false)
 		res := board.follow(0, following)
 		board.close()
-		return board.exitStatus(c.finish(ctx, res, run.Result == nil))
+		return board.exitStatus(c.finish(ctx, res, run.Result != nil && !res.Finished.IsZero()))
 	})
 }
 
@@ -102,7 +103,7 @@ func (c *cli) stopCommand() *cobra.Command {
 	return c.promptly(&cobra.Command{
 		Use:     "stop ID",
 		Short:   "End a run's agent, or close its kept pane",
-		Long:    "End a run's agent and all that it started, or close its kept pane. A finished report is still sealed.",
+		Long:    "End a run's agent and all that it started, or close its kept pane.\nA finished report is still sealed, and wait prints it, but a stopped run counts as cancelled.",
 		Example: "  paneworker stop review",
 	}, findToAct, func(ctx context.Context, run target, _ []string) error {
 		res, err := run.Stop(ctx, run.ID)
@@ -135,6 +136,6 @@ left alone. Sealed reports are removed only with --older-than.`,
 			})
 		},
 	}
-	cmd.Flags().Var(&olderThan, "older-than", "also remove the runs that finished longer ago than this, with their reports")
+	cmd.Flags().Var(&olderThan, "older-than", "also remove the runs that finished longer ago than this, with their reports, unsealed files and kept panes")
 	return cmd
 }

@@ -65,7 +65,7 @@ func (c *cli) peekCommand() *cobra.Command {
 	return c.promptly(&cobra.Command{
 		Use:     "peek ID",
 		Short:   "Print a run's screen",
-		Long:    "Print a run's screen as it is, with nothing masked. For a run that failed, print the last one.",
+		Long:    "Print a run's screen, with secrets masked. For a run that failed, print the last one.",
 		Example: "  paneworker peek review",
 	}, findToWatch, func(ctx context.Context, run target, _ []string) error {
 		snap, err := run.Snapshot(ctx, run.ID)
@@ -121,13 +121,28 @@ func (c *cli) verifyCommand() *cobra.Command {
 	return c.onRun(&cobra.Command{
 		Use:     "verify ID",
 		Short:   "Check a sealed report against its digest",
+		Long:    "Check a sealed report against its digest. If the report is that of a run which failed, exit as that run did.",
 		Example: "  paneworker verify review",
 	}, findToAct, func(_ context.Context, run target, _ []string) error {
 		rep, err := run.Verify(run.ID)
 		if err != nil {
 			return err
 		}
-		return c.print(map[string]any{"id": run.ID, "ok": true, "digest": rep.Digest, "sealed_by": rep.SealedBy, "path": rep.Path},
-			fmt.Sprintf("%s: ok, %s, sealed by %s\n%s\n", run.ID, rep.Digest, rep.SealedBy, rep.Path))
+		// A failure is stored before its report is sealed, so only a receipt read now is sure to show it.
+		receipt, err := run.Find(run.ID)
+		if err != nil {
+			return err
+		}
+		fields := map[string]any{"id": run.ID, "ok": true, "digest": rep.Digest, "sealed_by": rep.SealedBy, "path": rep.Path}
+		failed := receipt.Result != nil && receipt.Result.Error != nil
+		if failed {
+			fields["outcome"], fields["error"] = receipt.Result.Outcome, receipt.Result.Error
+		}
+		err = c.print(fields, fmt.Sprintf("%s: ok, %s, sealed by %s\n%s\n", run.ID, rep.Digest, rep.SealedBy, rep.Path))
+		if err != nil || !failed {
+			return err
+		}
+		complain("the report is intact, but its run did not succeed: " + reason(*receipt.Result))
+		return exitCodeOf(*receipt.Result)
 	})
 }

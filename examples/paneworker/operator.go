@@ -127,12 +127,8 @@ func (c *cli) completeRun(cmd *cobra.Command, args []string, prefix string) (wor
 
 func stateOf(r worker.Receipt) string {
 	switch {
-	case r.Result != nil && r.Cleanup == worker.CleanupDone:
-		return string(r.Result.Outcome)
-	case r.Result != nil && r.Cleanup == worker.CleanupKept:
-		return string(r.Result.Outcome) + ", pane kept"
 	case r.Result != nil:
-		return string(r.Result.Outcome) + ", clean-up pending"
+		return endedState(r)
 	case !r.Held:
 		return "unattended"
 	case r.State != "":
@@ -141,4 +137,21 @@ func stateOf(r worker.Receipt) string {
 		return "working"
 	}
 	return "starting"
+}
+
+func endedState(r worker.Receipt) string {
+	state := string(r.Result.Outcome)
+	if r.Result.Error != nil && r.Digest != "" {
+		state += ", with report"
+	}
+	if r.Attempt > 1 {
+		state += fmt.Sprint(", attempt ", r.Attempt)
+	}
+	switch r.Cleanup {
+	case worker.CleanupDone:
+		return state
+	case worker.CleanupKept:
+		return state + ", pane kept"
+	}
+	return state + ", clean-up pending"
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -77,28 +78,51 @@ func (c *cli) conclude(res worker.Result) exitCode {
 	case res.Report != nil:
 		_, err = os.Stdout.Write(res.Report.Body)
 	}
-	if res.Error != nil {
-		fmt.Fprint(os.Stderr, evidence(res))
-		complain(reason(res))
-	} else if err != nil {
-		complain(fmt.Sprintf("the report is sealed at %s, but printing it failed: %v", res.Report.Path, errors.Unwrap(err)))
-		return exitError
+	fmt.Fprint(os.Stderr, lastScreen(res))
+	for _, note := range storedFiles(res) {
+		fmt.Fprintln(os.Stderr, note)
 	}
-	return exitCodeOf(res)
+	code := exitCodeOf(res)
+	if err != nil && res.Report != nil {
+		complain(fmt.Sprintf("the report is sealed at %s, but printing it failed: %v", res.Report.Path, errors.Unwrap(err)))
+		code = cmp.Or(code, exitError)
+	}
+	if res.Error != nil {
+		complain(reason(res))
+	}
+	return code
 }
 
 func complain(message string) { fmt.Fprintln(os.Stderr, "paneworker:", inert(message)) }
 
-// evidence shows what a failed run left.
-func evidence(res worker.Result) (text string) {
-	if rows := strings.FieldsFunc(res.Screen, func(r rune) bool { return r == '\n' }); len(rows) > 0 {
-		const shown = 15
-		text = fmt.Sprintf("The agent's last screen ended:\n%s\n", indent(strings.Join(rows[max(0, len(rows)-shown):], "\n")))
+// lastScreen shows the end of a failed run's screen.
+func lastScreen(res worker.Result) string {
+	rows := strings.FieldsFunc(res.Screen, func(r rune) bool { return r == '\n' })
+	if len(rows) == 0 {
+		return ""
+	}
+	const shown = 15
+	return fmt.Sprintf("The agent's last screen ended:\n%s\n", indent(strings.Join(rows[max(0, len(rows)-shown):], "\n")))
+}
+
+// storedFiles says where the reports and files of failed attempts are, a sentence for each.
+func storedFiles(res worker.Result) (notes []string) {
+	note := func(format string, args ...any) { notes = append(notes, inert(fmt.Sprintf(format, args...))) }
+	for _, earlier := range res.Earlier {
+		if earlier.Path != "" {
+			note("Attempt %d ended as %s. Its report is kept in %s", earlier.Number, earlier.Outcome, earlier.Path)
+		}
+		if earlier.File != "" {
+			note("Attempt %d ended as %s. What it wrote is kept in %s", earlier.Number, earlier.Outcome, earlier.File)
+		}
+	}
+	if res.Error != nil && res.Report != nil {
+		note("The agent wrote a report, but the run did not succeed, so its work may be unfinished. The report is kept in %s", res.Report.Path)
 	}
 	if res.File != "" {
-		text += fmt.Sprintf("What it wrote is kept in %s\n", inert(res.File))
+		note("What it wrote is kept in %s", res.File)
 	}
-	return text
+	return notes
 }
 
 // reason gives a failure's message, after its outcome unless its first words say that already.

@@ -23,6 +23,7 @@ func (c *cli) runCommand() *cobra.Command {
 
 COMMAND replaces the profile's executable. With no --agent, its base name picks the profile.
 Running an id again takes that run up, or prints its stored outcome. It never does the task twice.
+If the run fails after the agent has written its report, the report is printed and the exit status is the failure's.
 Ctrl-C stops the agent. Ctrl-\ leaves it running in tmux or herdr, for "paneworker wait".
 
 Exit status: 0 sealed, 1 error, 2 bad usage or input, 3 no report, 4 blocked,
@@ -71,22 +72,23 @@ func (c *cli) run(ctx context.Context, spec *taskSpec, host *hosting) error {
 		board := c.newBoard([]string{task.ID}, false)
 		res := board.run(ctx, 0, w, task)
 		board.close()
-		return board.exitStatus(c.finish(ctx, res, board.rows[0].supervised))
+		return board.exitStatus(c.finish(ctx, res, res.Reused))
 	})
 }
 
-// finish prints the result of a run, and what can be done with it next. fresh says that we saw it end.
-func (c *cli) finish(ctx context.Context, res worker.Result, fresh bool) exitCode {
+// finish prints the result of a run, and what can be done with it next. stored says that it had ended before this command.
+func (c *cli) finish(ctx context.Context, res worker.Result, stored bool) exitCode {
 	advise := func(format string, args ...any) {
 		fmt.Fprintf(os.Stderr, "[%s] %s\n", oneLine(res.ID), fmt.Sprintf(format, args...))
 	}
-	switch stored := !fresh && !res.Finished.IsZero(); {
+	age := brief(time.Since(res.Finished))
+	switch {
 	case res.Outcome == worker.Detached:
 		advise("left as it is; to follow it again: %s", c.commandLine("wait", res.ID))
 	case stored && res.Error != nil:
-		advise("this run ended %s ago; for a new attempt, run it with --retry", brief(time.Since(res.Finished)))
+		advise("reused the stored result, as this run ended %s ago; for a new attempt, run it with --retry", age)
 	case stored:
-		advise("this run ended %s ago; here is its report", brief(time.Since(res.Finished)))
+		advise("reused the stored result, as this run ended %s ago; to do the task again, give it another --id", age)
 	}
 	if !res.Finished.IsZero() && c.isKept(res.ID) {
 		advise("its pane is kept; to close it: %s", c.commandLine("stop", res.ID))

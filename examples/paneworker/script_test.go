@@ -206,7 +206,7 @@ func cmdEvents(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	sealed := last.Outcome == "sealed" && bytes.Contains(last.Report, []byte(`"digest"`)) && last.Error == nil
-	failed := last.Outcome != "" && bytes.Contains(last.Error, []byte(`"retryable"`)) && last.Report == nil
+	failed := last.Outcome != "" && bytes.Contains(last.Error, []byte(`"retryable"`))
 	if last.Type != "result" || last.ID == nil || !sealed && !failed {
 		ts.Fatalf("the last event is no whole result: %+v", last)
 	}

@@ -17,11 +17,12 @@ type row struct {
 	began, ended      time.Time
 	// question is the open one, if any.
 	question *agent.Question
-	// supervised says that we had its agent or waited for it, and mortal that its agent cannot outlive us.
-	supervised, mortal bool
-	// code and path, that of the report, are set once it has ended.
-	code exitCode
-	path string
+	// mortal says that its agent cannot outlive us.
+	mortal bool
+	// code, path and reused are set once it has ended. A run that failed may have a report's path too.
+	code   exitCode
+	path   string
+	reused bool
 }
 
 func (r *row) apply(e worker.Event) {
@@ -30,9 +31,9 @@ func (r *row) apply(e worker.Event) {
 	}
 	switch e.Type {
 	case worker.EventWaiting:
-		r.state, r.detail, r.supervised = "waiting", "another process holds this run", true
+		r.state, r.detail = "waiting", "another process holds this run"
 	case worker.EventStarted, worker.EventReattached:
-		r.state, r.detail, r.question, r.supervised, r.mortal = "running", "", nil, true, len(e.Watch) == 0
+		r.state, r.detail, r.question, r.mortal = "running", "", nil, len(e.Watch) == 0
 	case worker.EventState:
 		r.state = string(e.State)
 	case worker.EventBlocked:
@@ -41,9 +42,13 @@ func (r *row) apply(e worker.Event) {
 		r.question = nil
 	case worker.EventResult:
 		r.state, r.detail, r.question, r.ended, r.code = string(e.Outcome), "", nil, e.Time, exitCodeOf(e.Result)
+		r.reused = e.Reused
 		if e.Error != nil {
 			r.detail = oneLine(e.Error.Message)
-		} else {
+		} else if e.Reused {
+			r.detail = "reused"
+		}
+		if e.Report != nil {
 			r.path = e.Report.Path
 		}
 		if !e.Finished.IsZero() {
@@ -142,14 +147,21 @@ func (r row) elapsed(now time.Time) string {
 
 func totals(rows []row) string {
 	var counts [sealed + 1]int
+	reused := 0
 	for _, r := range rows {
 		counts[r.standing()]++
+		if r.reused {
+			reused++
+		}
 	}
 	parts := []string{fmt.Sprintf("%d of %d sealed", counts[sealed], len(rows))}
 	for i, name := range []string{blocked: "blocked", running: "running", detached: "detached", failed: "failed", cancelled: "cancelled", notStarted: "not started"} {
 		if counts[i] > 0 {
 			parts = append(parts, fmt.Sprint(counts[i], " ", name))
 		}
+	}
+	if reused > 0 {
+		return fmt.Sprintf("%s (%d reused)", strings.Join(parts, ", "), reused)
 	}
 	return strings.Join(parts, ", ")
 }

@@ -30,11 +30,17 @@ func (b *board) describe(e worker.Event) (text string, lasting bool) {
 		return "no longer waiting on question " + e.Question.ID, !b.cli.json
 	case worker.EventWarning:
 		return "warning: " + oneLine(e.Message), !b.cli.json
-	case worker.EventResult:
-		if e.Error != nil {
-			return oneLine(reason(e.Result)), !b.cli.json
+	case worker.EventReused:
+		if !b.batch {
+			return "", false // it is said beside the report
 		}
-		return "", false
+		return "reused the stored result, as " + oneLine(e.Message), false
+	case worker.EventResult:
+		notes := storedFiles(e.Result)
+		if e.Error != nil {
+			notes = append([]string{oneLine(reason(e.Result))}, notes...)
+		}
+		return strings.Join(notes, "\n  "), !b.cli.json
 	}
 	return oneLine(string(e.Type) + " " + e.Message), false
 }
