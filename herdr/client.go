@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 )
 
 const (
@@ -127,10 +128,9 @@ func (c client) exchange(ctx context.Context, line []byte) ([]byte, error) {
 	}
 	defer conn.Close()
 	timeout := c.timeout * time.Duration(1+len(line)/bytesPerTimeout)
-	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
+	waiting, cancel := await.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(waiting, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 	explain := func(err error) error {
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			err = fmt.Errorf("no answer in %v; see whether the server is stopped or overloaded", timeout)

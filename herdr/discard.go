@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 )
@@ -43,7 +44,7 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 // sooner it leaves a zombie, and herdr waits for that to go.
 func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
 	if m, err := b.manage(s, r); err == nil {
-		ctx, cancel := context.WithTimeout(ctx, launcher.HangUp)
+		ctx, cancel := await.WithTimeout(ctx, launcher.HangUp)
 		defer cancel()
 		m.awaitExit(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/layout"
@@ -168,7 +169,7 @@ func (b *Backend) finish(ctx context.Context, s slot, r record, at place) (*mana
 
 // awaitProgram leaves Start zero if the program has ended: its pid may be another's by now.
 func (b *Backend) awaitProgram(ctx context.Context, m *managed) (proctree.Process, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.opts.LostAfter)
+	ctx, cancel := await.WithTimeout(ctx, b.opts.LostAfter)
 	defer cancel()
 	pid, err := m.launch.WaitPID(ctx)
 	if errors.Is(err, backend.ErrExited) {

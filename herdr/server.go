@@ -52,7 +52,7 @@ func (c client) check(ctx context.Context) error {
 }
 
 func (b *Backend) checkBinary(ctx context.Context, binary string) error {
-	ctx, cancel := context.WithTimeout(ctx, b.opts.Timeout)
+	ctx, cancel := await.WithTimeout(ctx, b.opts.Timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, binary, "--version")
 	cmd.WaitDelay = b.opts.Timeout
@@ -100,7 +100,9 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 		return c, err
 	}
 	server, _ := proctree.Identify(pid) // If it has gone already, it is not Running.
-	for deadline := time.Now().Add(b.opts.LostAfter); time.Now().Before(deadline); {
+	starting, cancel := await.WithTimeout(context.WithoutCancel(ctx), b.opts.LostAfter)
+	defer cancel()
+	for starting.Err() == nil {
 		running, _ := server.Running()
 		c = b.connect()
 		if err = c.check(ctx); !notUp(err) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
@@ -145,7 +146,7 @@ func (s slot) clear() error {
 }
 
 func lock(ctx context.Context, path string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	ctx, cancel := await.WithTimeout(ctx, lockWait)
 	defer cancel()
 	held, err := statefile.WaitLock(ctx, path)
 	if err != nil {

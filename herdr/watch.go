@@ -69,7 +69,9 @@ type watcher struct {
 	pane *pane
 	show func() // says that the screen can be read
 
-	endSeen time.Time // when the program was first found to have ended
+	// lastLook is when the pane was last looked at, and drawing is how long herdr has had to draw an ended program's output.
+	lastLook time.Time
+	drawing  time.Duration
 }
 
 func (w *watcher) run() {
@@ -98,13 +100,12 @@ func (w *watcher) run() {
 
 func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.Exit, error) {
 	var failing time.Duration
-	lastLook := time.Now()
+	w.lastLook = time.Now()
 	get := getAlone
 	for delay := eager; ; delay *= 2 {
 		exit, over, err := w.look(ctx, get)
-		// Any more than a wait and a request has passed while we were suspended, and is not the server's doing.
-		elapsed := min(time.Since(lastLook), w.pane.b.opts.Recheck+w.pane.b.opts.Timeout)
-		lastLook = time.Now()
+		elapsed := w.sinceLastLook(w.pane.b.opts.Recheck + w.pane.b.opts.Timeout)
+		w.lastLook = time.Now()
 		switch {
 		case over:
 			return exit, nil
@@ -145,6 +146,12 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 		case <-ctx.Done():
 		}
 	}
+}
+
+// sinceLastLook returns the time since the last look, up to the longest that it can take.
+// Any more has passed while we were suspended, and is not the server's doing.
+func (w *watcher) sinceLastLook(longest time.Duration) time.Duration {
+	return min(time.Since(w.lastLook), longest)
 }
 
 // getTogether is a getter that joins any other's listing of all panes.
@@ -198,9 +205,9 @@ func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over
 		return 0, false, err
 	}
 	// Frames lag, and none says that it is the last. So the last screen is read.
-	w.endSeen = cmp.Or(w.endSeen, time.Now())
+	w.drawing += w.sinceLastLook(unwatched)
 	w.stop()
-	if !p.program.drawn(at.pane) && time.Since(w.endSeen) < w.pane.b.opts.Timeout {
+	if !p.program.drawn(at.pane) && w.drawing < w.pane.b.opts.Timeout {
 		return 0, false, nil
 	}
 	err = w.read(ctx, at, size)

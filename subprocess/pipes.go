@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/panekit/panekit/internal/await"
 )
 
 // pipeCapacity is the most that an unprivileged program can make a pipe hold.
@@ -74,7 +76,7 @@ func drain(from *os.File, to io.Writer) {
 
 // awaitEnd waits, for no longer than bound, until nothing has the outputs open.
 func (p *pipes) awaitEnd(ctx context.Context, bound time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, bound)
+	ctx, cancel := await.WithTimeout(ctx, bound)
 	defer cancel()
 	for range p.outputs() {
 		select {

@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/subprocess"
 )
 

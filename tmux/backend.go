@@ -172,7 +172,7 @@ func (b *Backend) spawn(task func()) {
 func (b *Backend) bounded(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	unhook := context.AfterFunc(b.life, func() { cancel(backend.ErrDetached) })
-	ctx, expire := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: tmux did not answer in %v", backend.ErrLost, limit))
+	ctx, expire := await.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: tmux did not answer in %v", backend.ErrLost, limit))
 	return ctx, func() {
 		unhook()
 		expire()

@@ -222,7 +222,7 @@ func (b *Backend) hangUp(due func() bool) {
 	b.hub = nil
 	b.mu.Unlock()
 
-	ctx, cancel := context.WithTimeout(context.Background(), b.opts.beat())
+	ctx, cancel := await.WithTimeout(context.Background(), b.opts.beat())
 	defer cancel()
 	if !h.conn.Stalled() {
 		unlock, locked := b.lockBriefly(ctx, h.server)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -64,7 +65,7 @@ func (p *pane) closePane(ctx context.Context) error {
 	defer cancel()
 	if f.launch != nil {
 		// Other handles, in any process, get the last output and the status.
-		announced, cancel := context.WithTimeout(f.life, p.b.opts.beat())
+		announced, cancel := await.WithTimeout(f.life, p.b.opts.beat())
 		defer cancel()
 		select {
 		case <-announced.Done():

@@ -9,6 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/statefile"
 )
@@ -26,7 +27,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 	if err := b.locking.Take(ctx); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, b.opts.Patience, backend.ErrLost)
+	ctx, cancel := await.WithTimeoutCause(ctx, b.opts.Patience, backend.ErrLost)
 	defer cancel()
 	held, err := statefile.WaitLock(ctx, s.lockFile())
 	if err != nil {
@@ -44,7 +45,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 
 // lockBriefly is lock for what has to happen even if the holder is stuck.
 func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), locked bool) {
-	ctx, cancel := context.WithTimeout(ctx, b.opts.beat())
+	ctx, cancel := await.WithTimeout(ctx, b.opts.beat())
 	defer cancel()
 	if unlock, err := b.lock(ctx, s); err == nil {
 		return unlock, true
@@ -57,7 +58,7 @@ func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), lo
 // shared by a paste, which tmux announces from 3.4, and by the shells that clear up
 // after a killed owner. Whoever cannot get it in time goes on without.
 func (b *Backend) gate(ctx context.Context, s *server, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (release func()) {
-	ctx, cancel := context.WithTimeout(ctx, b.opts.beat())
+	ctx, cancel := await.WithTimeout(ctx, b.opts.beat())
 	defer cancel()
 	// If the directory is missing, no other client is attached.
 	gate := flock.New(s.files, flock.SetFlag(os.O_RDONLY))

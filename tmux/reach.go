@@ -39,7 +39,7 @@ func (s *server) restoreSocket(ctx context.Context) (hasPanes bool, err error) {
 	if i < 0 || os.MkdirAll(filepath.Dir(s.socket), 0o700) != nil || syscall.Kill(live[i].Server, syscall.SIGUSR1) != nil {
 		return true, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, launcher.HangUp)
+	ctx, cancel := await.WithTimeout(ctx, launcher.HangUp)
 	defer cancel()
 	for errors.Is(s.listening(), errNoServer) && isServer(live[i].Server) {
 		if !await.Pause(ctx, socketRetry) {

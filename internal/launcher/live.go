@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -77,7 +78,7 @@ func (l Live) lingers() bool {
 // Nobody can reach such a pane to destroy it, so it closes one whose program has ended.
 // If a program still runs it ends nothing, and its error matches [backend.ErrLost].
 func ConfirmGone(ctx context.Context, launchers []Live, socket string) error {
-	waiting, cancel := context.WithTimeout(ctx, HangUp)
+	waiting, cancel := await.WithTimeout(ctx, HangUp)
 	defer cancel()
 	for _, l := range launchers {
 		if l.Wait(waiting) == nil {

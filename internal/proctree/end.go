@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launch"
 )
 
@@ -50,12 +51,12 @@ func End(ctx context.Context, tree Tree, grace time.Duration) error {
 // process could not be ended, such as one that runs as another user.
 func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error {
 	h := s.newHunt(tree)
-	asking, cancel := context.WithTimeout(ctx, grace)
+	asking, cancel := await.WithTimeout(ctx, grace)
 	defer cancel()
 	if h.ask(asking) {
 		return nil
 	}
-	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), killBound)
+	killing, cancel := await.WithTimeout(context.WithoutCancel(ctx), killBound)
 	defer cancel()
 	return h.kill(killing)
 }

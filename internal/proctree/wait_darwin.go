@@ -40,6 +40,10 @@ func (p Process) Wait(ctx context.Context) error {
 	}
 	if !stop() {
 		<-woken
+		// Both may have happened while this process was suspended.
+		if running, err := p.Running(); !running && err == nil {
+			return nil
+		}
 		return ctx.Err()
 	}
 	return os.NewSyscallError("kevent", err)

@@ -35,10 +35,13 @@ func (p Process) Wait(ctx context.Context) error {
 		running, err = p.Running()
 		return !running
 	})
-	if errors.Is(waitErr, os.ErrDeadlineExceeded) {
-		return ctx.Err()
+	switch {
+	case !errors.Is(waitErr, os.ErrDeadlineExceeded):
+		return cmp.Or(waitErr, err)
+	case hasExited(fd):
+		return nil // Both may have happened while this process was suspended.
 	}
-	return cmp.Or(waitErr, err)
+	return ctx.Err()
 }
 
 func hasExited(pidfd int) bool {
