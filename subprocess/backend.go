@@ -117,24 +117,33 @@ func (b *Backend) open(ctx context.Context, name string, cmd launch.Command) (*p
 	return s.newPane(false), nil, nil
 }
 
-// Attach returns another handle on one of this backend's panes. A Ref from any other
-// subprocess backend gives [backend.ErrGone], or [backend.ErrLost] while another process runs its program.
+// Attach returns another handle on one of this backend's panes. A Ref from any other subprocess
+// backend gives [backend.ErrLost] while that backend runs its program, and then [backend.ErrGone].
 func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {
+	p, err := b.attach(ctx, ref)
+	if errors.Is(err, backend.ErrGone) && isHosted(ctx, ref) {
+		err = fmt.Errorf("%w: its program runs under another subprocess backend, which alone can reach it", backend.ErrLost)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("attach to pane %q: %w", ref.Name, err)
+	}
+	return p, nil
+}
+
+func (b *Backend) attach(ctx context.Context, ref backend.Ref) (*pane, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	err := b.usable(ctx)
-	switch s := b.sessions[ref.Name]; {
-	case err != nil:
-	case ref.Backend != b.Address().Backend:
-		err = fmt.Errorf("%w: it belongs to the backend %q", backend.ErrInvalid, ref.Backend)
-	case hostedElsewhere(ref):
-		err = fmt.Errorf("%w: its program runs under another process, which alone can reach it", backend.ErrLost)
-	case s == nil || s.ref != ref:
-		err = fmt.Errorf("%w: a subprocess pane exists only for the backend that opened it", backend.ErrGone)
-	default:
-		return s.newPane(true), nil
+	if err := b.usable(ctx); err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("attach to pane %q: %w", ref.Name, err)
+	if ref.Backend != b.Address().Backend {
+		return nil, fmt.Errorf("%w: it belongs to the backend %q", backend.ErrInvalid, ref.Backend)
+	}
+	s := b.sessions[ref.Name]
+	if s == nil || s.ref != ref {
+		return nil, fmt.Errorf("%w: a subprocess pane exists only for the backend that opened it", backend.ErrGone)
+	}
+	return s.newPane(true), nil
 }
 
 // List returns the panes that have not been destroyed, in order of name.

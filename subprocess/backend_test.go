@@ -22,13 +22,26 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-func TestAnotherBackendsRefIsGone(t *testing.T) {
+func TestAnotherBackendsPaneIsGoneOnlyOnceItsProgramIs(t *testing.T) {
+	t.Parallel()
 	theirs := open(t, newBackend(t, subprocess.Options{}), "job", sh("exec cat"))
 	b := newBackend(t, subprocess.Options{})
 	open(t, b, "job", sh("exec cat"))
-	if _, err := b.Attach(t.Context(), theirs.Ref()); !errors.Is(err, backend.ErrGone) {
-		t.Errorf("Attach = %v, want ErrGone", err)
+	firstRelease := theirs.Ref()
+	firstRelease.Instance = "word"
+	attachGives := func(want, not error) {
+		t.Helper()
+		for _, ref := range []backend.Ref{theirs.Ref(), firstRelease} {
+			if _, err := b.Attach(t.Context(), ref); !errors.Is(err, want) || errors.Is(err, not) {
+				t.Errorf("Attach(%+v) = %v, want %v", ref, err, want)
+			}
+		}
 	}
+	attachGives(backend.ErrLost, backend.ErrGone)
+	if err := theirs.Destroy(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	attachGives(backend.ErrGone, backend.ErrLost)
 }
 
 func TestProgramThatCannotStartIsInvalid(t *testing.T) {

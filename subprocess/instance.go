@@ -1,31 +1,54 @@
 package subprocess
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
+	"strconv"
+	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
 // instanceFormat holds a random word, the program's process, and the id of the process that hosts it.
 const instanceFormat = "%s %d %d %d"
 
+// guardTime is ample for a guard to end the programs of a host that has died.
+const guardTime = 3 * time.Second
+
 func newInstance(program proctree.Process) string {
 	return fmt.Sprintf(instanceFormat, rand.Text(), program.PID, program.Start, os.Getpid())
 }
 
-// hostedElsewhere reports whether ref's program still runs under another process that opened it.
+// isHosted reports whether ref's program still runs under the process that opened it.
 // A program whose host has died has a new parent, and is about to be ended by its guard.
-func hostedElsewhere(ref backend.Ref) bool {
+func isHosted(ctx context.Context, ref backend.Ref) bool {
 	var word string
 	var program proctree.Process
 	var host int
-	if _, err := fmt.Sscanf(ref.Instance, instanceFormat, &word, &program.PID, &program.Start, &host); err != nil || host == os.Getpid() {
-		return false
+	if _, err := fmt.Sscanf(ref.Instance, instanceFormat, &word, &program.PID, &program.Start, &host); err != nil {
+		return outlastsGuard(ctx, ref.Pane)
 	}
 	ancestors, _ := proctree.Ancestors(program.PID)
 	running, _ := program.Running()
 	return running && len(ancestors) > 0 && ancestors[0] == host
+}
+
+// outlastsGuard serves a Ref from the first release, which names its program by id alone and not its host.
+// If the host has died, the program is about to be ended, or has lost its terminal.
+func outlastsGuard(ctx context.Context, id string) bool {
+	pid, _ := strconv.Atoi(id)
+	program, err := proctree.Identify(pid)
+	if err != nil || program.Marker() == "" {
+		return false
+	}
+	if seen, _ := proctree.Sight(pid); seen.Foreground != pid {
+		return false
+	}
+	ctx, cancel := await.WithTimeout(ctx, guardTime)
+	defer cancel()
+	return program.Wait(ctx) != nil
 }

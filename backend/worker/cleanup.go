@@ -51,27 +51,42 @@ func (h *holder) release(ctx context.Context) error {
 }
 
 // endAgent ends the attempt's pane and processes.
-func (h *holder) endAgent(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
+func (h *holder) endAgent(ctx context.Context) error {
+	ctx, cancel := await.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
 	defer cancel()
 	if h.rec.Headless {
 		return reapHeadless(ctx, h.rec.Marker)
 	}
-	if h.pane == nil {
-		err = h.attach(ctx)
-	}
+	err := h.destroyPane(ctx)
 	if err == nil {
-		err = h.pane.Destroy(ctx)
-		if h.detach(); err == nil {
-			return nil
-		}
-	}
-	if errors.Is(err, backend.ErrGone) {
-		err = nil
+		return nil
 	}
 	// Without the pane, only the marker says which processes are ours.
 	if reaper, ok := h.backend.(backend.Reaper); ok {
-		err = errors.Join(err, reaper.Reap(ctx, h.rec.Marker))
+		if reapErr := reaper.Reap(ctx, h.rec.Marker); reapErr != nil {
+			return errors.Join(unlessGone(err), reapErr)
+		}
+		if errors.Is(err, backend.ErrLost) && !errors.Is(err, backend.ErrGone) {
+			// A backend can close a pane that it cannot reach, once the program has ended.
+			err = h.destroyPane(ctx)
+		}
+	}
+	return unlessGone(err)
+}
+
+func (h *holder) destroyPane(ctx context.Context) error {
+	if h.pane == nil {
+		if err := h.attach(ctx); err != nil {
+			return err
+		}
+	}
+	defer h.detach()
+	return h.pane.Destroy(ctx)
+}
+
+func unlessGone(err error) error {
+	if errors.Is(err, backend.ErrGone) {
+		return nil
 	}
 	return err
 }

@@ -252,22 +252,6 @@ func (h *holder) attach(ctx context.Context) (err error) {
 		}
 		h.backend, h.hangUp = b, hangUp
 	}
-	h.pane, err = findPane(ctx, h.backend, h.rec.Ref)
+	h.pane, err = backend.Find(ctx, h.backend, h.rec.Ref)
 	return err
-}
-
-// findPane attaches to ref, which has only a name if the holder died while opening the pane.
-func findPane(ctx context.Context, b backend.Backend, ref backend.Ref) (backend.Pane, error) {
-	if ref.Pane == "" {
-		refs, err := b.List(ctx)
-		if err != nil {
-			return nil, err
-		}
-		i := slices.IndexFunc(refs, func(r backend.Ref) bool { return r.Name == ref.Name })
-		if i < 0 {
-			return nil, backend.ErrGone
-		}
-		ref = refs[i]
-	}
-	return b.Attach(ctx, ref)
 }

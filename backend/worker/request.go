@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
@@ -167,7 +168,7 @@ func (w *Worker) observe(ctx context.Context, id string) (view, func(), error) {
 	if err != nil {
 		return view{}, nil, err
 	}
-	pane, err := findPane(ctx, b, rec.Ref)
+	pane, err := backend.Find(ctx, b, rec.Ref)
 	if err != nil {
 		hangUp()
 		return view{}, nil, cmp.Or(whyEnded(ctx), lost(err))

@@ -175,7 +175,7 @@ func (w *Worker) spawn(f func()) {
 
 // connect returns the backend for an address, and what to call when done with it.
 func (w *Worker) connect(at backend.Address) (backend.Backend, func(), error) {
-	if w.backend != nil && w.backend.Address() == at {
+	if w.backend != nil && w.backend.Address().Matches(at) {
 		return w.backend, func() {}, nil
 	}
 	if w.opts.Connect == nil {

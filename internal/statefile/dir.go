@@ -16,7 +16,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 )
@@ -44,21 +43,6 @@ func StateDir(explicit string) (string, error) {
 		return "", fmt.Errorf("find the state directory: %w; set PANEKIT_STATE_DIR", err)
 	}
 	return filepath.Abs(filepath.Join(home, ".local", "state", "panekit"))
-}
-
-// RuntimeDir creates and returns a private directory whose path is short enough
-// for sockets: $PANEKIT_RUNTIME_DIR, else /tmp/panekit-UID. It ignores TMPDIR and
-// XDG_RUNTIME_DIR, which differ between a user's logins, services and cron jobs:
-// a restarted owner has to find its sockets again.
-func RuntimeDir() (string, error) {
-	dir, err := filepath.Abs(cmp.Or(os.Getenv("PANEKIT_RUNTIME_DIR"), "/tmp/panekit-"+strconv.Itoa(os.Geteuid())))
-	if err == nil {
-		err = MkdirAll(dir)
-	}
-	if err != nil {
-		return "", fmt.Errorf("make the runtime directory (PANEKIT_RUNTIME_DIR chooses another): %w", err)
-	}
-	return dir, nil
 }
 
 // MkdirAll creates dir and its missing parents with mode 0700. If dir exists it

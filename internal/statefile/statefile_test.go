@@ -49,9 +49,9 @@ func TestStateDirIsTheFirstThatIsSet(t *testing.T) {
 func TestDirectoriesAreMadePrivateAndLinksRefused(t *testing.T) {
 	dir := t.TempDir()
 	awaittest.Must(0, errors.Join(os.Mkdir(dir+"/open", 0o755), os.Symlink("open", dir+"/link")))
-	t.Setenv("PANEKIT_RUNTIME_DIR", dir+"/a/b")
+	awaittest.Must(0, statefile.MkdirAll(dir+"/a/b"))
 	awaittest.Must(0, statefile.MkdirAll(dir+"/open"))
-	for _, path := range []string{awaittest.Must(statefile.RuntimeDir()), dir + "/a", dir + "/open"} {
+	for _, path := range []string{dir + "/a/b", dir + "/a", dir + "/open"} {
 		if mode := awaittest.Must(os.Stat(path)).Mode().Perm(); mode != 0o700 {
 			t.Errorf("%s has mode %v", path, mode)
 		}
