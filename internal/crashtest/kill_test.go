@@ -42,6 +42,9 @@ type blow struct {
 	reach time.Duration
 }
 
+// afterDraft is how long an agent works between its first whole report and its last.
+const afterDraft = 200 * time.Millisecond
+
 // Between them the blows reach over the whole run.
 var blows = []blow{
 	{crashtest.Begin, 30 * time.Millisecond},
@@ -51,6 +54,7 @@ var blows = []blow{
 	{crashtest.Enter, 30 * time.Millisecond},
 	{crashtest.Work, 60 * time.Millisecond},
 	{crashtest.Written, 10 * time.Millisecond},
+	{crashtest.EndLine, afterDraft},
 	{crashtest.Sealed, 80 * time.Millisecond},
 	{crashtest.Destroy, 20 * time.Millisecond},
 	{crashtest.Destroyed, time.Millisecond},
@@ -92,7 +96,11 @@ func killRepeatedly(t *testing.T, on host) {
 }
 
 func killAndRunAgain(t *testing.T, on host, first blow, random *rand.Rand, sum *tally) {
-	r := newTrial(t, on, backendtest.Step{Work: time.Duration(random.IntN(2)) * 60 * time.Millisecond})
+	turn := []backendtest.Step{{Work: time.Duration(random.IntN(2)) * 60 * time.Millisecond}}
+	if first.at == crashtest.EndLine || random.IntN(3) == 0 {
+		turn = append(turn, draft(), backendtest.Step{Work: afterDraft})
+	}
+	r := newTrial(t, on, turn...)
 	r.Agent.CollapsePaste = random.IntN(2) == 0
 	r.Agent.Tells = []backendtest.Channel{"", backendtest.ByOSC}[random.IntN(2)]
 	if random.IntN(4) == 0 {

@@ -3,6 +3,7 @@ package crashtest
 import (
 	"context"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -18,8 +19,10 @@ const (
 	Paste Moment = "paste"
 	Enter Moment = "enter"
 	// Work is the agent having taken the prompt, and Written its having begun the report's file.
-	Work      Moment = "work"
-	Written   Moment = "written"
+	Work    Moment = "work"
+	Written Moment = "written"
+	// EndLine is the file having its end line for the first time. The agent's turn may go on.
+	EndLine   Moment = "end-line"
 	Sealed    Moment = "sealed"
 	Destroy   Moment = "destroy"
 	Destroyed Moment = "destroyed"
@@ -36,17 +39,24 @@ func (w tripwire) Reap(ctx context.Context, marker string) error {
 }
 
 func (w tripwire) Open(ctx context.Context, spec backend.Spec) (backend.Pane, error) {
-	// It polls, to be ahead of the worker's own watch. It ends with the process.
-	go func() {
+	go w.watchReport(spec.Env["PANEKIT_REPORT"], spec.Env["PANEKIT_REPORT_END"])
+	w.reach(Open)
+	return w.wire(w.Backend.Open(ctx, spec))
+}
+
+// watchReport polls, to be ahead of the worker's own watch. It ends with the process at the latest.
+func (w tripwire) watchReport(path, endLine string) {
+	awaitText := func(want string) {
 		for ; ; time.Sleep(time.Millisecond) {
-			if _, err := os.Stat(spec.Env["PANEKIT_REPORT"]); err == nil {
-				w.reach(Written)
+			if text, err := os.ReadFile(path); err == nil && strings.Contains(string(text), want) {
 				return
 			}
 		}
-	}()
-	w.reach(Open)
-	return w.wire(w.Backend.Open(ctx, spec))
+	}
+	awaitText("")
+	w.reach(Written)
+	awaitText(endLine)
+	w.reach(EndLine)
 }
 
 func (w tripwire) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, error) {

@@ -26,6 +26,11 @@ type trial struct {
 
 const body = "The report, with \xc3\xa9 and a tab\t.\n"
 
+// draft writes a whole report, which the agent replaces with body before its turn ends.
+func draft() backendtest.Step {
+	return backendtest.Step{Report: backendtest.Whole, Body: "An early version."}
+}
+
 func newTrial(t *testing.T, on host, turn ...backendtest.Step) *trial {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	ok(t, err)
