@@ -91,6 +91,11 @@ func New(pane backend.Pane, opts Options) *Conversation {
 	c.timer.Stop()
 	c.workers.Go(func() { c.followScreen(ctx) })
 	c.workers.Go(func() { c.applyPolicy(ctx) })
+	stopJudging := JudgeCommands(opts.Launch)
+	c.workers.Go(func() {
+		<-ctx.Done()
+		stopJudging()
+	})
 	if c.reports != nil {
 		c.workers.Go(func() { c.followReports(ctx) })
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/gate"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -74,7 +75,12 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	if err != nil {
 		return backend.Spec{}, err
 	}
-	recipes = append(recipes, admitted...)
+	recipes = append(l.withRemedies(recipes), admitted...)
+	if slices.ContainsFunc(recipes, (*Recipe).usesGate) {
+		if err := l.installGate(); err != nil {
+			return backend.Spec{}, err
+		}
+	}
 	if l.Private != "" {
 		// The agent has a working directory of its own.
 		if l.Private, err = filepath.Abs(l.Private); err != nil {
@@ -155,7 +161,8 @@ func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
 		{"headless mode", "", l.Headless, p.Headless},
 		{"resume option", l.Resume, l.Resume != "", p.Resume},
 		{"session option", l.Session, l.Session != "" && l.Resume == "" && p.Session != nil, p.Session},
-		{string(level) + " permission level", "", len(p.Permission) > 0 || level == ReadOnly || level == Ask, p.Permission[level]},
+		{string(level) + " permission level", "", level.isRestricted() && p.Restricted != nil, p.Restricted},
+		{string(level) + " permission level", "", level.isRestricted() || len(p.Permission) > 0, p.Permission[level]},
 		{"model option", l.Model, l.Model != "", p.Model},
 		{"effort option", l.Effort, l.Effort != "", p.Effort},
 	} {
@@ -173,6 +180,8 @@ func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
 			return nil, fmt.Errorf("the %s %q would be read as a flag", option.name, option.value)
 		case len(r.Values) > 0 && !slices.Contains(r.Values, option.value):
 			return nil, fmt.Errorf("its %s cannot be %q; use one of %s", option.name, option.value, strings.Join(r.Values, ", "))
+		case p.refused(l, r) != "":
+			return nil, fmt.Errorf("%s would undo its %s; leave it out", p.refused(l, r), option.name)
 		default:
 			recipes = append(recipes, r)
 		}
@@ -180,7 +189,7 @@ func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
 	return recipes, nil
 }
 
-var placeholder = regexp.MustCompile(`\{(model|effort|session|dir|private|report_dir|report_rel)((?:\|regex|\|json|\|item)*)\}`)
+var placeholder = regexp.MustCompile(`\{(model|effort|session|dir|private|gate|report_dir|report_rel)((?:\|regex|\|json|\|item)*)\}`)
 
 // filler returns a function that fills in a recipe's string. Values are not scanned again.
 func (l Launch) filler() func(string) string {
@@ -196,6 +205,10 @@ func (l Launch) filler() func(string) string {
 		return placeholder.ReplaceAllStringFunc(template, func(found string) string {
 			parts := strings.Split(strings.Trim(found, "{}"), "|")
 			value := values[parts[0]]
+			if parts[0] == "gate" {
+				gateDir, _ := l.gateDir() // Spec has failed if there is none
+				value = gate.Script(gateDir)
+			}
 			for _, escape := range parts[1:] {
 				switch escape {
 				case "regex":

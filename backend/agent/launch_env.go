@@ -13,7 +13,8 @@ import (
 // env returns the variables that the caller passes, with those of the recipes.
 //
 // A recipe's JSON object is merged over the user's own, whether that is passed or inherited.
-// Any other value that the caller passes wins, unless it would undo an option: then it is refused.
+// A value with {inherited} is put around the user's own. Any other value that the caller passes wins,
+// unless it would undo an option: then it is refused.
 func (p *Profile) env(l Launch, recipes []*Recipe) (map[string]string, error) {
 	env, fill := map[string]string{}, l.filler()
 	maps.Copy(env, l.Env)
@@ -23,7 +24,9 @@ func (p *Profile) env(l Launch, recipes []*Recipe) (map[string]string, error) {
 			value := fill(template)
 			passed, isPassed := l.Env[name]
 			ours, notObject := parseSettings([]byte(value))
-			switch {
+			switch before, after, extends := strings.Cut(template, "{inherited}"); {
+			case extends:
+				env[name] = strings.TrimSpace(fill(before) + l.variable(name) + fill(after))
 			case notObject == nil:
 				if objects[name] == nil {
 					var err error

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io/fs"
@@ -80,16 +79,8 @@ func (p *Profile) obstacle(l Launch, r *Recipe) error {
 			return fmt.Errorf("%w: %s, and %s would not ask; review them, then trust the directory", ErrBlocked, found, p.Name)
 		}
 	}
-	for _, pattern := range slices.Sorted(maps.Keys(r.Conflicts)) {
-		for _, path := range l.glob(os.Expand(pattern, l.globVariable)) {
-			text := r.Conflicts[pattern]
-			if text == nil || text.String() == "" {
-				return p.overridden(path)
-			}
-			if holds(path, text) {
-				return p.overridden(fmt.Sprintf("%s in %s", text, path))
-			}
-		}
+	if cause := l.conflict(r); cause != "" {
+		return fmt.Errorf("%w: %s would let %s override the options asked for; choose another permission level or agent", backend.ErrInvalid, p.Name, cause)
 	}
 	for _, name := range placeholder.FindAllString(strings.Join(r.Args, " "), -1) {
 		if value := l.filler()(name); strings.Contains(name, "|item") && strings.Contains(value, ",") {
@@ -100,8 +91,68 @@ func (p *Profile) obstacle(l Launch, r *Recipe) error {
 	return nil
 }
 
-func (p *Profile) overridden(by string) error {
-	return fmt.Errorf("%w: %s would let %s override the options asked for; choose another permission level or agent", backend.ErrInvalid, p.Name, by)
+// conflict names the first file that matches r.Conflicts, if there is one.
+func (l Launch) conflict(r *Recipe) string {
+	for _, pattern := range slices.Sorted(maps.Keys(r.Conflicts)) {
+		for _, path := range l.glob(os.Expand(pattern, l.globVariable)) {
+			text := r.Conflicts[pattern]
+			if text == nil || text.String() == "" {
+				return path
+			}
+			if found := firstMatch(path, text); found != "" {
+				return fmt.Sprintf("%#.80q in %s", found, path)
+			}
+		}
+	}
+	return ""
+}
+
+// withRemedies adds, after each recipe, its remedy if that is called for.
+func (l Launch) withRemedies(recipes []*Recipe) (all []*Recipe) {
+	for _, r := range recipes {
+		all = append(all, r)
+		if r.Remedy != nil && l.conflict(r.Remedy) != "" {
+			remedy := *r.Remedy
+			remedy.Conflicts = nil
+			all = append(all, &remedy)
+		}
+	}
+	return all
+}
+
+// refused names the first of the caller's arguments and variables that r refuses, if there is one.
+func (p *Profile) refused(l Launch, r *Recipe) string {
+	if r.Refuses == nil {
+		return ""
+	}
+	for _, arg := range p.callersArgs(l) {
+		for _, pattern := range r.Refuses.Args {
+			whole, err := regexp.Compile(`^(?:` + pattern.String() + `)(=|$)`)
+			if err != nil {
+				return "the argument " + pattern.String()
+			}
+			// The value is left out, as it may be a secret.
+			if found := whole.FindString(arg); found != "" {
+				return "the argument " + strings.TrimSuffix(found, "=")
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Refuses.Env)) {
+		if value := l.variable(name); value != "" && r.Refuses.Env[name].MatchString(value) {
+			return "the variable " + name
+		}
+	}
+	return ""
+}
+
+// callersArgs returns the arguments that the caller gives the agent. Those before
+// the agent's name in the command are a wrapper's, as in "npx -y @google/gemini-cli".
+func (p *Profile) callersArgs(l Launch) []string {
+	name := 0
+	if len(p.Command) > 0 {
+		name = slices.IndexFunc(p.command(l), func(arg string) bool { return strings.Contains(arg, filepath.Base(p.Command[0])) })
+	}
+	return slices.Concat(p.command(l)[max(name, 0)+1:], l.Args)
 }
 
 func (l Launch) glob(pattern string) []string {
@@ -116,17 +167,13 @@ func (l Launch) glob(pattern string) []string {
 	return paths
 }
 
-// holds says whether the file at path has a match. One that we cannot read is closed to the agent too.
-func holds(path string, text *regexp.Regexp) bool {
+// firstMatch returns the first match in the file at path. One that we cannot read is closed to the agent too.
+func firstMatch(path string, text *regexp.Regexp) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+		return ""
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return text.MatchReader(bufio.NewReader(file))
+	data, _ := os.ReadFile(path)
+	return string(text.Find(data))
 }
 
 // globVariable returns a pattern for the agent's value of NAME, or of NAME:-DEFAULT as in a shell.

@@ -38,7 +38,9 @@ type Profile struct {
 	// Permission has a recipe for each level that the agent can honour. With
 	// none, only Edits and Full are accepted, since neither promises a restriction.
 	Permission map[Permission]*Recipe `toml:"permission"`
-	Hooks      *Hooks                 `toml:"hooks"`
+	// Restricted is what ReadOnly and Ask have in common. It applies before either.
+	Restricted *Recipe `toml:"restricted" json:",omitempty"`
+	Hooks      *Hooks  `toml:"hooks"`
 
 	// Interrupt holds the keys that stop a turn.
 	Interrupt []backend.Key `toml:"interrupt"`

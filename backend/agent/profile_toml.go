@@ -103,9 +103,11 @@ func (p *Profile) check() error {
 // checkPatterns refuses a pattern that could match no file, as it would guard nothing.
 func (p *Profile) checkPatterns() error {
 	var conflicts []string
-	for _, r := range slices.AppendSeq([]*Recipe{&p.Interactive, p.Headless, p.Resume, p.Model, p.Effort, p.Session}, maps.Values(p.Permission)) {
-		for ; r != nil; r = r.Headless {
+	recipes := slices.AppendSeq([]*Recipe{&p.Interactive, p.Headless, p.Resume, p.Model, p.Effort, p.Session, p.Restricted}, maps.Values(p.Permission))
+	for i := 0; i < len(recipes); i++ {
+		if r := recipes[i]; r != nil {
 			conflicts = slices.AppendSeq(conflicts, maps.Keys(r.Conflicts))
+			recipes = append(recipes, r.Headless, r.Remedy)
 		}
 	}
 	lists := map[string][]string{"startup_files": p.StartupFiles, "repo_files": p.RepoFiles, "parent_files": p.ParentFiles, "conflicts": conflicts}
@@ -139,7 +141,8 @@ func (r *Recipe) extend(base *Recipe, given map[string]any) {
 	}
 	r.Env, r.Files, r.Conflicts = overlaid(base.Env, r.Env), overlaid(base.Files, r.Files), overlaid(base.Conflicts, r.Conflicts)
 	r.Headless.extend(base.Headless, table(given, "headless"))
-	r.Headless = cmp.Or(r.Headless, base.Headless)
+	r.Remedy.extend(base.Remedy, table(given, "remedy"))
+	r.Headless, r.Remedy, r.Refuses = cmp.Or(r.Headless, base.Headless), cmp.Or(r.Remedy, base.Remedy), cmp.Or(r.Refuses, base.Refuses)
 }
 
 func overlaid[V any](base, over map[string]V) map[string]V {

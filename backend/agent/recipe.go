@@ -11,6 +11,11 @@ import (
 // {report_dir} and {report_rel}, which is relative to {dir}. Add "|regex" or
 // "|json" inside the braces to escape a value for a pattern or a quoted string.
 // In Args, "|item" refuses a value with a comma, for a flag that takes a list.
+// In Env, {inherited} is the value that the variable would otherwise have.
+//
+// {gate} is a script by which a hook asks [JudgeCommands] about a shell command.
+// `sh {gate} SECONDS [KEY.PATH]` takes the command on stdin, or JSON that holds it at KEY.PATH.
+// It exits 0 if the command only reads. Otherwise, or after SECONDS with no answer, it says why on stderr.
 type Recipe struct {
 	Args []string          `toml:"args"`
 	Env  map[string]string `toml:"env"`
@@ -26,8 +31,20 @@ type Recipe struct {
 	// expression for their text. On a match [Profile.Spec] fails with [backend.ErrInvalid]. $NAME
 	// and ${NAME:-default} are expanded, and a relative pattern is sought up to the repository's root.
 	Conflicts map[string]*regexp.Regexp `toml:"conflicts" json:",omitempty"`
+	// Refuses has the caller's arguments and variables that would undo this recipe.
+	Refuses *Refusals `toml:"refuses" json:",omitempty"`
+	// Remedy is a recipe whose Conflicts do not fail a launch. On a match it is added to this one.
+	Remedy *Recipe `toml:"remedy" json:",omitempty"`
 	// Headless replaces this recipe in a headless launch.
 	Headless *Recipe `toml:"headless"`
+}
+
+// Refusals are what a launch fails on, with [backend.ErrInvalid].
+type Refusals struct {
+	// Args has expressions for one of the caller's arguments, which must match it whole or up to an equals sign.
+	Args []*regexp.Regexp `toml:"args"`
+	// Env has, by name, expressions for the value of a variable that is passed or inherited.
+	Env map[string]*regexp.Regexp `toml:"env"`
 }
 
 // Hooks are settings that make an agent report its state through package status.
@@ -52,6 +69,8 @@ const (
 	// Full lets it do anything.
 	Full Permission = "full"
 )
+
+func (p Permission) isRestricted() bool { return p == ReadOnly || p == Ask }
 
 func (p Permission) validate() error {
 	if !slices.Contains([]Permission{ReadOnly, Ask, Edits, Full}, p) {

@@ -140,4 +140,3 @@ func (r Rules) isNoScript(folder, path string, isDir bool) bool {
 		return !isDir && matches(pattern, filepath.Base(path))
 	})
 }
-

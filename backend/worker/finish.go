@@ -9,6 +9,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/gate"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
@@ -58,6 +59,9 @@ func (h *holder) finish(ctx context.Context, end ending) (Result, error) {
 	h.warnOfUnsent()
 	if h.rec.Cleanup == CleanupKept {
 		h.keep()
+		if err := gate.Abandon(h.private()); err != nil {
+			h.warn("a shell command in the kept pane will wait for a supervisor", err)
+		}
 	} else {
 		if end.warning != "" {
 			h.run.emit(Event{Type: EventWarning, Message: end.warning})

@@ -46,7 +46,9 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	ctx, cancel := h.untilDeadline(ctx)
 	defer cancel()
 	h.run.emit(Event{Type: EventStarted})
+	stopJudging := agent.JudgeCommands(l)
 	out, err := h.runJob(ctx, job)
+	stopJudging()
 
 	end := ending{screen: lastLines(out.Tail, 40)}
 	if out.WorkDir != "" {

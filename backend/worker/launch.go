@@ -143,14 +143,16 @@ func (h *holder) prepare() (agent.Launch, error) {
 		return agent.Launch{}, stateError(unnamed(err))
 	}
 	l := h.agentLaunch()
-	l.Session, l.ReportDir, l.Private = h.rec.Session, filepath.Dir(h.slot.Path()), h.private()
+	l.Session, l.ReportDir = h.rec.Session, filepath.Dir(h.slot.Path())
 	return l, nil
 }
 
-// agentLaunch returns the task's choices, with the state directory and a way to warn the caller.
-func (h *holder) agentLaunch() agent.Launch {
-	l := h.task.launch()
-	l.StateDir = h.w.opts.StateDir
+// agentLaunch returns the task's choices, ready for the agent package.
+func (h *holder) agentLaunch() agent.Launch { return h.inRun(h.task.launch()) }
+
+// inRun adds to l the run's directories and a way to warn the caller.
+func (h *holder) inRun(l agent.Launch) agent.Launch {
+	l.StateDir, l.Private = h.w.opts.StateDir, h.private()
 	l.Warn = func(message string) { h.run.emit(Event{Type: EventWarning, Message: h.mask.Mask(message)}) }
 	return l
 }
@@ -212,7 +214,7 @@ type storedProfile struct {
 // withoutRecipes drops what only a launch needs, which may hold the values of variables.
 func withoutRecipes(p agent.Profile) agent.Profile {
 	p.Command, p.Interactive, p.Permission, p.Hooks = nil, agent.Recipe{}, nil, nil
-	p.Headless, p.Resume, p.Model, p.Effort, p.Session = nil, nil, nil, nil, nil
+	p.Headless, p.Resume, p.Model, p.Effort, p.Session, p.Restricted = nil, nil, nil, nil, nil, nil
 	return p
 }
 

@@ -209,7 +209,7 @@ func (h *holder) rejoin(ctx context.Context) (Result, error) {
 			return Result{}, stateError(err)
 		}
 		opts.Profile = &stored.Profile
-		opts.Launch = agent.Launch{Dir: h.rec.Dir, Permission: h.rec.Permission, Trust: h.rec.Trust, StateDir: h.w.opts.StateDir, Env: map[string]string{}}
+		opts.Launch = h.inRun(agent.Launch{Dir: h.rec.Dir, Permission: h.rec.Permission, Trust: h.rec.Trust, Env: map[string]string{}})
 		for _, name := range opts.Profile.KeyVariables {
 			if slices.Contains(h.rec.Passed, name) {
 				opts.Launch.Env[name] = "passed" // the policy asks only whether it has a value
