@@ -3,13 +3,9 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"time"
 
-	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/report"
 )
 
 const (
@@ -19,112 +15,50 @@ const (
 	cleanupRetry = time.Second
 )
 
-// cleanUp releases what a finished attempt holds, and records how that went.
-func (h *holder) cleanUp(ctx context.Context) error {
-	err := h.release(ctx)
+// A cleaner ends what an attempt started, and removes its files.
+type cleaner struct{ parts }
+
+func (p parts) cleaner() cleaner { return cleaner{p} }
+
+// cleanUp clears away a finished attempt, and records how that went.
+func (c cleaner) cleanUp(ctx context.Context) error {
+	err := c.clear(ctx)
 	state, why := CleanupDone, ""
 	if err != nil {
-		h.warn("clean-up is pending", err)
-		state, why = CleanupPending, h.masked(err).Message
+		c.events.warn("clean-up is pending", err)
+		state, why = CleanupPending, c.secrets.error(err).Message
 	}
-	h.note(func(r *record) { r.Cleanup, r.CleanupError = state, why })
+	c.store.update(func(r *record) { r.Cleanup, r.CleanupError = state, why })
 	return err
 }
 
-// keep leaves a finished attempt's pane open.
-func (h *holder) keep() {
-	_ = h.tidyReport() // the final clean-up tries again
-	if h.rec.Result.File != "" {
-		h.note(func(*record) {})
-	}
-}
-
-// release ends the attempt's agent and removes its files.
-func (h *holder) release(ctx context.Context) error {
-	if err := h.endAgent(ctx); err != nil {
+// clear ends the attempt's agent and removes its files.
+func (c cleaner) clear(ctx context.Context) error {
+	if err := c.link.endAgent(ctx, c.store.current()); err != nil {
 		// The private files stay: an agent may read its permissions from them for as long as it lives.
-		return errors.Join(err, h.tidyReport())
+		return errors.Join(err, c.files.removeFolder())
 	}
-	// The agent may have finished its file as it was ended, or an earlier holder may have died before sealing it.
-	h.attachReport(context.WithoutCancel(ctx))
-	return h.tidy()
+	// The agent may have finished its file as it was ended, or an earlier supervisor may have died before sealing it.
+	c.attachReport(context.WithoutCancel(ctx))
+	return c.files.remove()
 }
 
-// endAgent ends the attempt's pane and processes.
-func (h *holder) endAgent(ctx context.Context) error {
-	ctx, cancel := await.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
-	defer cancel()
-	if h.rec.Headless {
-		return reapHeadless(ctx, h.rec.Marker)
+// attachReport seals the whole file of an attempt that has failed, if there is one.
+// If that cannot be done the file stays where it is, and the result names it.
+func (c cleaner) attachReport(ctx context.Context) {
+	if rec := c.store.current(); rec.Result == nil || rec.Digest != "" {
+		return
 	}
-	err := h.destroyPane(ctx)
-	if err == nil {
-		return nil
+	slot, _ := c.files.storedSlot() // removing the folder reports a slot that is damaged
+	if slot == nil {
+		return
 	}
-	// Without the pane, only the marker says which processes are ours.
-	if reaper, ok := h.backend.(backend.Reaper); ok {
-		if reapErr := reaper.Reap(ctx, h.rec.Marker); reapErr != nil {
-			return errors.Join(unlessGone(err), reapErr)
-		}
-		if errors.Is(err, backend.ErrLost) && !errors.Is(err, backend.ErrGone) {
-			// A backend can close a pane that it cannot reach, once the program has ended.
-			err = h.destroyPane(ctx)
-		}
-	}
-	return unlessGone(err)
-}
-
-func (h *holder) destroyPane(ctx context.Context) error {
-	if h.pane == nil {
-		if err := h.attach(ctx); err != nil {
-			return err
-		}
-	}
-	defer h.detach()
-	return h.pane.Destroy(ctx)
-}
-
-func unlessGone(err error) error {
-	if errors.Is(err, backend.ErrGone) {
-		return nil
-	}
-	return err
-}
-
-func (h *holder) tidy() error { return errors.Join(h.tidyReport(), h.removePrivate()) }
-
-func (h *holder) removePrivate() error {
-	h.closeBridge() // or it could put its shim back while the folder is being removed
-	return stateError(os.RemoveAll(h.private()))
-}
-
-// tidyReport removes the attempt's folder, or names in the result the file that must stay.
-func (h *holder) tidyReport() error {
-	slot, err := h.w.sealer.Lookup(h.rec.slotID())
-	if errors.Is(err, report.ErrNoSlot) {
-		return nil
-	} else if err != nil {
-		return stateError(unnamed(err))
-	}
-	kept, err := slot.Cleanup()
-	if res := h.rec.Result; res != nil && (kept != "" || res.File == slot.Path()) {
-		res.File = kept
-	}
+	rep, err := sealedOrNil(c.files.collect(ctx, slot))
 	if err != nil {
-		return fmt.Errorf("remove the report's folder: %w", err)
+		c.events.warn("the report is not sealed", err)
+	} else if rep != nil {
+		c.store.update(func(r *record) { r.Digest = rep.Digest })
 	}
-	return nil
-}
-
-// keptInVain says that a kept pane is too old, has gone, or has no program left.
-func (h *holder) keptInVain(ctx context.Context) bool {
-	if h.rec.Result.Finished.Before(h.keptUntil) {
-		return true
-	}
-	if err := h.attach(ctx); err != nil {
-		return errors.Is(err, backend.ErrGone)
-	}
-	return h.pane.Liveness(ctx).State == backend.Dead
 }
 
 // retryCleanup tries a pending clean-up again, until it works or the worker closes.
@@ -138,7 +72,7 @@ func (w *Worker) retryCleanup(id string) {
 				return
 			}
 			if lock, _ := w.store.tryLock(id); lock != nil {
-				<-w.begin(w.life, id, job{sweep: true}, lock).done
+				<-w.begin(w.life, id, job{goal: goalSweep}, lock).done
 			}
 		}
 	})

@@ -11,7 +11,6 @@ import (
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -22,13 +21,18 @@ const (
 	firstPause, lastPause = 25 * time.Millisecond, 8 * time.Second
 )
 
-// deliverAll delivers letters in order until ctx ends, or the agent cannot be reached, or a step cannot be recorded.
-func (h *holder) deliverAll(ctx context.Context) error {
+// A sender types the queue's messages into the agent, one at a time.
+type sender struct {
+	parts
+	queue *messageQueue
+	conv  *agent.Conversation
+}
+
+// run delivers messages in order until ctx ends, or the agent cannot be reached, or a step cannot be recorded.
+func (s sender) run(ctx context.Context) error {
 	for ctx.Err() == nil {
-		h.mu.Lock()
-		l, due := h.rec.nextLetter()
-		changed := h.changed.Next()
-		h.mu.Unlock()
+		rec, changed := s.store.watch()
+		m, due := rec.nextMessage()
 		if !due {
 			select {
 			case <-changed:
@@ -36,8 +40,8 @@ func (h *holder) deliverAll(ctx context.Context) error {
 			}
 			continue
 		}
-		// Unless it is settled, the recorded stage stands for a later holder to go on from.
-		switch err := h.deliver(ctx, l); {
+		// Unless an outcome is recorded, a later supervisor goes on from the recorded stage.
+		switch err := s.deliver(ctx, m); {
 		case errors.Is(err, ErrState):
 			return err
 		case err != nil && (ctx.Err() != nil || errors.Is(err, backend.ErrExited)):
@@ -45,7 +49,7 @@ func (h *holder) deliverAll(ctx context.Context) error {
 		case unreachable(err):
 			return lost(err)
 		default:
-			h.settle(l, err)
+			s.conclude(m, err)
 		}
 	}
 	return nil
@@ -60,52 +64,63 @@ func certainlyUnsent(err error) bool {
 	return errors.Is(err, backend.ErrNotSent) && !errors.Is(err, agent.ErrUncertain)
 }
 
-// deliver retries only what was certainly not sent, and only while that may help.
-func (h *holder) deliver(ctx context.Context, l letter) error {
-	text, err := os.ReadFile(h.letterPath(l.ID))
-	switch gone := errors.Is(err, fs.ErrNotExist); {
-	// A text is removed once it is settled, so the progress that said how has been lost.
+// load returns a message as it is to be typed, or to be recognised if it has been typed already.
+func (s sender) load(m message) (agent.Message, error) {
+	text, err := os.ReadFile(s.files.messagePath(m.ID))
+	// A text is removed once its outcome is known, so the progress that held the outcome has been lost.
 	// Only the prompt's Enter is recorded durably.
-	case gone && l.ID == promptID && l.Delivery.unsent():
-		return fmt.Errorf("%w: its text is no longer stored", backend.ErrNotSent)
+	switch gone := errors.Is(err, fs.ErrNotExist); {
+	case gone && m.ID == promptID && m.Delivery.unsent():
+		return agent.Message{}, fmt.Errorf("%w: its text is no longer stored", backend.ErrNotSent)
 	case gone:
-		return errors.New("it was probably delivered, but the record of that has been lost")
+		return agent.Message{}, errors.New("it was probably delivered, but the record of that has been lost")
 	case err != nil:
-		return stateError(err)
+		return agent.Message{}, stateError(err)
 	}
-	typed := l.Delivery != Queued
-	m := agent.Message{Text: string(text), Record: func(stage agent.Stage) error {
-		typed = true
-		return h.recordStage(ctx, l.ID, stage)
-	}}
+	loaded := agent.Message{Text: string(text)}
 	switch {
-	case l.ID == promptID:
-		m.Postscript = h.slot.Instruction()
-	case !l.isReminder() && (l.Delivery == Queued || l.FileBefore != nil):
+	case m.ID == promptID:
+		loaded.Postscript = s.files.slot.Instruction()
+	case !m.isReminder() && (m.Delivery == Queued || m.FileBefore != nil):
 		// Under format version 1 a message was typed with no postscript, and must be recognised so.
-		m.Postscript = h.slot.UpdateRequest()
+		loaded.Postscript = s.files.slot.UpdateRequest()
 	}
-	if typed {
-		m.From = agent.Stage(l.Delivery)
+	if m.Delivery != Queued {
+		loaded.From = agent.Stage(m.Delivery)
+	}
+	return loaded, nil
+}
+
+// deliver retries only what was certainly not sent, and only while that may help.
+func (s sender) deliver(ctx context.Context, m message) error {
+	outgoing, err := s.load(m)
+	if err != nil {
+		return err
+	}
+	typed := m.Delivery != Queued
+	outgoing.Record = func(stage agent.Stage) error {
+		typed = true
+		return s.queue.recordStage(ctx, m.ID, stage)
 	}
 	for pastes, pause := 1, firstPause; ; {
-		_, err := h.conv.Deliver(ctx, m)
-		s := h.conv.Status()
+		_, err := s.conv.Deliver(ctx, outgoing)
+		now := s.conv.Status()
 		switch {
-		case !certainlyUnsent(err), ctx.Err() != nil, unreachable(err),
-			isAny(err, backend.ErrInvalid, errors.ErrUnsupported, backend.ErrExited, ErrState), s.State == screen.Failed, s.State == screen.Limited:
+		case ctx.Err() != nil, !mayRetry(err), now.State == screen.Failed, now.State == screen.Limited:
 			return err
-		case typed && s.Question != nil && s.Question.Kind == agent.KindDraft:
+		case typed && now.Question != nil && now.Question.Kind == agent.KindDraft:
 			// Our text may be part of that draft. If a person sends it, ours would be a second copy.
 			return err
-		case s.State == screen.Blocked:
-			if _, err := h.conv.Changed(ctx, s.Seq); err != nil {
+		case now.State == screen.Blocked:
+			if _, err := s.conv.Changed(ctx, now.Seq); err != nil {
 				return err
 			}
 		case errors.Is(err, agent.ErrNoEcho):
-			if pastes, m.From = pastes+1, agent.Unsent; pastes > maxPastes {
+			if pastes == maxPastes {
 				return err
 			}
+			pastes++
+			outgoing.From = agent.Unsent
 		case pause > lastPause || !await.Pause(ctx, pause):
 			return err
 		default:
@@ -114,70 +129,34 @@ func (h *holder) deliver(ctx context.Context, l letter) error {
 	}
 }
 
-func (h *holder) recordStage(ctx context.Context, id string, stage agent.Stage) error {
-	if err := h.lockUnlessSealing(ctx); err != nil {
-		return err
-	}
-	defer h.mu.Unlock()
-	// After a power cut, a prompt that may have run must not look unsent. The agent itself is gone by then.
-	safety := statefile.Atomic
-	if id == promptID && stage == agent.Entered {
-		safety = statefile.Durable
-	}
-	return h.commitLocked(safety, func(r *record) {
-		if id == promptID {
-			r.Delivery, r.PromptAt = Delivery(stage), time.Now()
-			return
-		}
-		l := r.letter(id)
-		l.Delivery, l.FileBefore = Delivery(stage), new(h.slot.State().Version())
-	})
+// mayRetry says that the text was certainly not sent, for a reason that may pass.
+func mayRetry(err error) bool {
+	return certainlyUnsent(err) && !unreachable(err) &&
+		!isAny(err, backend.ErrInvalid, errors.ErrUnsupported, backend.ErrExited, ErrState)
 }
 
-// settle records how a delivery ended.
-func (h *holder) settle(l letter, err error) {
-	delivery, failure := Accepted, (*Error)(nil)
-	if certainlyUnsent(err) {
-		delivery, failure = Refused, h.masked(err)
-	} else if err != nil {
-		err = because(agent.ErrUncertain, "%v", err) // and nothing that invites a retry
-		delivery, failure = Uncertain, h.masked(err)
-	}
-	stored := h.note(func(r *record) {
-		if l.ID == promptID {
-			r.Delivery, h.sendErr = delivery, err
-			return
-		}
-		settled := r.letter(l.ID)
-		settled.Delivery, settled.Error = delivery, failure
-		settled.Dropped = delivery == Refused && !l.isReminder() && !h.awaited[l.ID]
-		r.assumeOutdated(h.slot.State())
-	})
-	if stored {
-		_ = os.Remove(h.letterPath(l.ID)) // it may hold a secret, and goes with the pane at the latest
-	}
+// conclude records how a delivery ended, and tells the caller.
+func (s sender) conclude(m message, err error) {
 	what := "message"
-	if l.ID == promptID {
+	if m.ID == promptID {
 		what = "prompt"
-	} else if l.isReminder() {
+	} else if m.isReminder() {
 		what = "reminder"
 	}
-	switch {
-	case err != nil:
-		h.warn("the "+what, err)
-	case l.ID == promptID:
-		h.tellPromptSent()
-	default:
-		h.run.emit(Event{Type: EventSent, Message: what})
+	if err != nil {
+		delivery := Refused
+		if !certainlyUnsent(err) {
+			// The error must match nothing that invites a retry.
+			delivery, err = Uncertain, because(agent.ErrUncertain, "%v", err)
+		}
+		s.queue.recordOutcome(m.ID, delivery, s.secrets.error(err))
+		s.events.warn("the "+what, err)
+		return
 	}
-}
-
-// tellPromptSent is called when the screen shows that the prompt was taken, and when a report does.
-func (h *holder) tellPromptSent() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.untold && !h.rec.Delivery.unsent() {
-		h.untold = false
-		h.run.emit(Event{Type: EventSent, Message: promptID})
+	s.queue.recordOutcome(m.ID, Accepted, nil)
+	if m.ID == promptID {
+		s.events.promptSent(s.store.current())
+	} else {
+		s.events.emit(Event{Type: EventSent, Message: what})
 	}
 }

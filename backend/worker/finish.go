@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/gate"
 	"github.com/panekit/panekit/internal/statefile"
@@ -28,93 +27,73 @@ type ending struct {
 	warning string
 }
 
-// finish stores the run's result and cleans up.
+// A finisher turns an ending into a stored result.
+type finisher struct {
+	worker *Worker
+	parts
+}
+
+// finish stores the result, and cleans up unless the pane is to be kept.
 //
 // A success is sealed before it is stored, and a failure is stored before its report is
-// sealed. So a later holder that finds a seal with no result knows that the run succeeded.
-func (h *holder) finish(ctx context.Context, end ending) (Result, error) {
-	stopped := isStop(end.cause) || isStop(whyEnded(ctx)) && !h.sweep
+// sealed. So a later supervisor that finds a seal with no result knows that the run succeeded.
+func (f finisher) finish(ctx context.Context, end ending, keep bool) (Result, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
 	defer cancel()
-	res, cleanup := h.result(ctx, end), CleanupPending
-	if h.rec.Keep && h.pane != nil && !stopped {
+	res, cleanup := f.result(ctx, end), CleanupPending
+	if keep {
 		cleanup = CleanupKept
 	}
-	conclude := func(r *record) {
-		r.ask(nil)
-		r.Phase, r.Result, r.Cleanup = Finished, &res, cleanup
-		r.Session, r.Delivery, r.State = res.Session, res.Delivery, ""
-		if end.report != nil {
-			r.Digest = end.report.Digest
-		}
-	}
 	if end.report != nil {
-		h.note(conclude) // the seal is durable itself
+		// The seal is durable itself.
+		f.store.update(func(r *record) { r.finish(res, end.report.Digest, cleanup) })
 	} else {
-		if err := h.storeFailure(ctx, conclude); err != nil {
+		if err := f.storeFailure(ctx, res, cleanup); err != nil {
 			return Result{}, err
 		}
-		h.attachReport(ctx)
+		f.cleaner().attachReport(ctx)
 	}
-	h.warnOfUnsent()
-	if h.rec.Cleanup == CleanupKept {
-		h.keep()
-		if err := gate.Abandon(h.private()); err != nil {
-			h.warn("a shell command in the kept pane will wait for a supervisor", err)
-		}
-	} else {
-		if end.warning != "" {
-			h.run.emit(Event{Type: EventWarning, Message: end.warning})
-		}
-		if h.cleanUp(ctx) != nil {
-			h.w.retryCleanup(h.rec.ID)
-		}
-	}
+	f.events.unsentMessages(f.store.current())
+	f.leave(ctx, end)
 	if end.report == nil {
-		return h.w.stored(h.rec)
+		return f.worker.stored(f.store.current())
 	}
-	final := *h.rec.Result
+	final := *f.store.current().Result
 	final.Report = end.report
 	return final, nil
 }
 
 // storeFailure stores a failed attempt's result. If the disk is full it ends the agent
 // all the same, and tries again in the room that the attempt's private files took.
-func (h *holder) storeFailure(ctx context.Context, conclude func(*record)) error {
-	err := h.commit(statefile.Durable, conclude)
+func (f finisher) storeFailure(ctx context.Context, res Result, cleanup Cleanup) error {
+	err := f.store.commit(statefile.Durable, func(r *record) { r.finish(res, "", cleanup) })
 	if err == nil {
 		return nil
 	}
-	if endErr := h.endAgent(ctx); endErr != nil {
+	if endErr := f.link.endAgent(ctx, f.store.current()); endErr != nil {
 		return errors.Join(err, endErr)
 	}
-	_ = h.removePrivate() // the second try tells whether that helped
-	err = h.commit(statefile.Durable, func(r *record) {
-		conclude(r)
-		r.Cleanup = CleanupPending
-	})
-	if err != nil {
+	_ = f.files.removePrivate() // the second try tells whether that helped
+	if err := f.store.commit(statefile.Durable, func(r *record) { r.finish(res, "", CleanupPending) }); err != nil {
 		return fmt.Errorf("the agent has been ended, but the run's outcome could not be stored: %w", err)
 	}
 	return nil
 }
 
-// attachReport seals the whole file of an attempt that has failed, if there is one.
-// If that cannot be done the file stays where it is, and the result names it.
-func (h *holder) attachReport(ctx context.Context) {
-	if h.rec.Result == nil || h.rec.Digest != "" {
+// leave closes the pane and removes the attempt's files, or only the report's folder if the pane is kept.
+func (f finisher) leave(ctx context.Context, end ending) {
+	if f.store.current().Cleanup == CleanupKept {
+		_ = f.files.removeFolder() // the final clean-up tries again
+		if err := gate.Abandon(f.files.private()); err != nil {
+			f.events.warn("a shell command in the kept pane will wait for a supervisor", err)
+		}
 		return
 	}
-	slot, err := h.w.sealer.Lookup(h.rec.slotID())
-	if err != nil {
-		return // the clean-up reports a slot that is damaged
+	if end.warning != "" {
+		f.events.warning(end.warning)
 	}
-	rep, err := h.collect(ctx, slot)
-	switch {
-	case err == nil:
-		h.note(func(r *record) { r.Digest = rep.Digest })
-	case !nothingToSeal(err):
-		h.warn("the report is not sealed", err)
+	if f.cleaner().cleanUp(ctx) != nil {
+		f.worker.retryCleanup(f.store.id)
 	}
 }
 
@@ -122,81 +101,73 @@ func isStop(err error) bool {
 	return isAny(err, context.Canceled, context.DeadlineExceeded)
 }
 
-// collect returns the report that is sealed, whatever has become of the agent's file since, or else seals a whole file.
-func (h *holder) collect(ctx context.Context, slot *report.Slot) (report.Report, error) {
-	rep, err := h.w.sealer.Load(h.rec.slotID())
-	if errors.Is(err, report.ErrNoReport) {
-		return slot.Seal(ctx)
-	}
-	return rep, err
-}
-
-func nothingToSeal(err error) bool {
-	return isAny(err, report.ErrNoReport, report.ErrUnfinished, report.ErrUnusable, report.ErrChanged)
-}
-
-// sealed takes the outcome of a seal that makes the run a success. It returns neither report nor error if there was nothing to seal.
-func (h *holder) sealed(rep report.Report, err error) (*report.Report, error) {
-	switch {
-	case err == nil:
-		h.tellPromptSent()
-		h.run.emit(Event{Type: EventSealed, Message: rep.Digest})
-		return &rep, nil
-	case nothingToSeal(err):
-		return nil, nil
-	}
-	return nil, stateError(err)
-}
-
 // result describes an ending, but for its report.
-func (h *holder) result(ctx context.Context, end ending) Result {
+func (f finisher) result(ctx context.Context, end ending) Result {
+	rec := f.store.current()
 	res := Result{
-		ID: h.rec.ID, Outcome: Sealed, Attempt: h.rec.Attempt, Started: h.rec.Started, Finished: time.Now(),
-		Session: cmp.Or(end.last.Session, h.rec.Session), Delivery: h.rec.Delivery,
+		ID: rec.ID, Outcome: Sealed, Attempt: rec.Attempt, Started: rec.Started, Finished: time.Now(),
+		Session: cmp.Or(end.last.Session, rec.Session), Delivery: rec.Delivery,
 	}
-	for _, kept := range h.rec.Earlier {
+	for _, kept := range rec.Earlier {
 		res.Earlier = append(res.Earlier, kept.Attempt)
 	}
+	unsent := rec.Delivery.unsent()
 	if end.report != nil {
-		if !res.Delivery.unsent() {
+		if !unsent {
 			res.Delivery = Accepted
 		}
 		return res
 	}
-	unsent := h.rec.Delivery.unsent()
 	if certainlyUnsent(end.cause) && !unsent {
 		end.cause = fmt.Errorf("%w: the run ended at the prompt's Enter", agent.ErrUncertain)
 	}
-	res.Error, res.Outcome = classify(h.mask.Error(end.cause))
-	res.Question, res.Reset, res.File = end.last.Question, h.mask.Mask(end.last.Reset), end.file
+	res.Error, res.Outcome = classify(f.secrets.mask.Error(end.cause))
+	res.Question, res.Reset, res.File = end.last.Question, f.secrets.text(end.last.Reset), end.file
 	if errors.Is(end.cause, ErrLogin) && errors.Is(end.cause, agent.ErrBlocked) {
 		res.Outcome = Blocked
 	}
-	if unsent && !h.rec.Resumed {
+	if unsent && !rec.Resumed {
 		res.Session = "" // the id that we chose names no conversation
 	}
 	if end.last.State == screen.Exited {
 		res.Exit = &end.last.Exit
 	}
-	if h.pane != nil && h.knowsSecrets() {
-		// A backend that is lost may not answer.
-		ctx, cancel := context.WithTimeout(ctx, lastLook)
-		defer cancel()
-		if snap, err := h.pane.Snapshot(ctx); err == nil {
-			end.screen = snap.Text()
-		}
-	}
-	res.Screen = h.mask.Mask(end.screen)
+	res.Screen = f.secrets.text(cmp.Or(f.lastScreen(ctx), end.screen))
 	return res
 }
 
-// lastLook bounds a look at the screen of a run that is ending.
+// lastLook bounds a look at a pane whose backend may be lost, and so may not answer.
 const lastLook = 3 * time.Second
 
-func (h *holder) warnOfUnsent() {
-	for _, l := range h.rec.Letters {
-		if !l.isReminder() && (l.Delivery == Queued || l.Delivery == Pasted) {
-			h.warn("a queued message", backend.ErrNotSent)
-		}
+// lastScreen is empty if there is no pane to read, or if we could not mask what it shows.
+func (f finisher) lastScreen(ctx context.Context) string {
+	if f.link.pane == nil || !f.secrets.knowsAll(f.store.current()) {
+		return ""
 	}
+	ctx, cancel := context.WithTimeout(ctx, lastLook)
+	defer cancel()
+	snap, err := f.link.pane.Snapshot(ctx)
+	if err != nil {
+		return ""
+	}
+	return snap.Text()
+}
+
+// stored returns a finished run's result, with its report checked against the receipt.
+func (w *Worker) stored(rec *record) (Result, error) {
+	res := *rec.Result
+	if rec.Digest == "" {
+		return res, nil
+	}
+	rep, err := w.sealer.Load(rec.slotID())
+	switch {
+	case errors.Is(err, report.ErrNoReport), err == nil && rep.Digest != rec.Digest:
+		return Result{}, fmt.Errorf("%w: run %q sealed %s, which is no longer stored", report.ErrTampered, rec.ID, rec.Digest)
+	case errors.Is(err, report.ErrTampered):
+		return Result{}, fmt.Errorf("run %q: %w", rec.ID, unnamed(err))
+	case err != nil:
+		return Result{}, stateError(unnamed(err))
+	}
+	res.Report = &rep
+	return res, nil
 }

@@ -52,7 +52,7 @@ func (o *Operator) GC(ctx context.Context, olderThan time.Duration) (Collected, 
 		}
 		return err
 	})
-	return done, errors.Join(err, o.w.store.removeHusks(), context.Cause(ctx))
+	return done, errors.Join(err, o.w.store.removeOrphans(), context.Cause(ctx))
 }
 
 func (r *record) olderThan(cutoff time.Time) bool {
@@ -67,7 +67,7 @@ func (o *Operator) sweep(ctx context.Context, id string, cutoff time.Time) (clea
 	if lock == nil {
 		return false, err
 	}
-	_, cleanup, err := o.settle(ctx, id, job{sweep: true, keptUntil: cutoff}, lock)
+	_, cleanup, err := o.runJob(ctx, id, job{goal: goalSweep, keptUntil: cutoff}, lock)
 	switch {
 	case errors.Is(err, errNoTask):
 		return true, nil
@@ -111,7 +111,7 @@ func (w *Worker) forgetSlot(id string) error {
 }
 
 // removeRun removes a run's directory, whose lock the caller holds. The receipt goes
-// first, so that a crash leaves a husk. The lock goes last, since from then on
+// first, so that a crash leaves an orphan directory. The lock goes last, since from then on
 // another owner may make the run anew.
 func removeRun(dir string) error {
 	entries, err := os.ReadDir(dir)
@@ -133,10 +133,10 @@ func removeRun(dir string) error {
 	return nil
 }
 
-// removeHusks removes the directories of owners that died before they wrote a receipt.
-func (s store) removeHusks() error {
+// removeOrphans removes the directories of owners that died before they wrote a receipt.
+func (s store) removeOrphans() error {
 	dirs, err := s.dirs()
-	isHusk := func(dir string) bool {
+	isOrphan := func(dir string) bool {
 		_, err := os.Lstat(filepath.Join(dir, receiptFile))
 		if errors.Is(err, fs.ErrNotExist) {
 			_, err = salvage(dir, err)
@@ -144,11 +144,11 @@ func (s store) removeHusks() error {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	for _, dir := range dirs {
-		if !isHusk(dir) {
+		if !isOrphan(dir) {
 			continue
 		}
 		if lock, lockErr := statefile.TryLock(filepath.Join(dir, lockFile)); lockErr == nil {
-			if isHusk(dir) {
+			if isOrphan(dir) {
 				err = errors.Join(err, removeRun(dir))
 			}
 			_ = lock.Unlock()

@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/secret"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
@@ -22,34 +24,15 @@ import (
 // logsDir holds, in the run's directory, the output of headless attempts that failed.
 const logsDir = "logs"
 
-// runHeadless runs the agent's print mode, and seals its stdout if it exits 0.
-func (h *holder) runHeadless(ctx context.Context) (Result, error) {
-	t := h.task
-	l, err := h.prepare()
-	if err != nil {
-		return Result{}, err
-	}
-	spec, err := h.spec(l)
-	if err != nil {
-		return Result{}, err
-	}
-	job := subprocess.Job{
-		ID: t.ID, Argv: spec.Argv, Dir: t.Dir, Inherit: t.Inherit, Env: spec.Env, Marker: h.rec.Marker,
-		Stdin: t.Prompt, MaxResult: h.w.opts.MaxReport, BaseDir: h.private(),
-	}
-	if err := job.Preflight(); err != nil {
-		return Result{}, err
-	}
-	if err := h.commit(statefile.Durable, func(r *record) { r.Phase, r.Delivery = Running, Entered }); err != nil {
-		return Result{}, err
-	}
-	ctx, cancel := h.untilDeadline(ctx)
-	defer cancel()
-	h.run.emit(Event{Type: EventStarted})
-	stopJudging := agent.JudgeCommands(l)
-	out, err := h.runJob(ctx, job)
-	stopJudging()
+// A headlessRun runs the agent's print mode, and seals its stdout if it exits 0.
+type headlessRun struct {
+	parts
+	launch agent.Launch
+}
 
+// run returns an error, and no ending, if the run is to be left as it is.
+func (h headlessRun) run(ctx context.Context, job subprocess.Job) (ending, error) {
+	out, err := h.execute(ctx, job)
 	end := ending{screen: lastLines(out.Tail, 40)}
 	if out.WorkDir != "" {
 		end.file = h.keepLogs(out.WorkDir)
@@ -66,44 +49,69 @@ func (h *holder) runHeadless(ctx context.Context) (Result, error) {
 	case out.StdoutTooLarge:
 		end.cause = fmt.Errorf("%w: the answer is larger than the limit of %d bytes", report.ErrNoReport, job.MaxResult)
 	default:
-		if end.report, err = h.sealed(h.slot.SealBytes(out.Stdout)); err != nil && h.slot.State().Kind == report.Complete {
-			return Result{}, fmt.Errorf("%w; the answer waits in %s", err, h.slot.Path())
-		}
-		if end.report == nil {
-			end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
-		} else {
-			end.warning = jobsWarning(shellJobs(out.Ended), 0, h.mask)
-		}
+		return h.sealAnswer(out, end)
 	}
-	return h.finish(ctx, end)
+	return end, nil
 }
 
-// runJob runs the agent, and keeps the run within reach of other commands meanwhile.
-func (h *holder) runJob(ctx context.Context, job subprocess.Job) (out subprocess.Result, err error) {
-	h.backup = backUp(h.private())
+func (h headlessRun) sealAnswer(out subprocess.Result, end ending) (ending, error) {
+	slot := h.files.slot
+	rep, err := sealedOrNil(slot.SealBytes(out.Stdout))
+	switch {
+	case err != nil && slot.State().Kind == report.Complete:
+		return ending{}, fmt.Errorf("%w; the answer waits in %s", err, slot.Path())
+	case rep == nil:
+		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
+		return end, nil
+	}
+	h.events.sealed(h.store.current(), rep)
+	end.report, end.warning = rep, jobsWarning(shellJobs(out.Ended), 0, h.secrets.mask)
+	return end, nil
+}
+
+// execute runs the agent, and keeps the run within reach of other commands meanwhile.
+func (h headlessRun) execute(ctx context.Context, job subprocess.Job) (out subprocess.Result, err error) {
+	h.files.backUp()
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		out, err = subprocess.Run(ctx, job)
 	}()
-	for {
-		closeDesk := h.openDesk()
-		removed := h.awaitRemoval(ended)
-		closeDesk()
-		// If the run cannot be stored again its seal fails too, which leaves the answer in the task's directory.
-		if !removed || h.restore() != nil {
-			<-ended
-			return out, err
+	// If the run cannot be stored again its seal fails too, which leaves the answer in the task's directory.
+	for h.serveUntilRemoved(ended) {
+		if h.restore() != nil {
+			break
 		}
 	}
+	<-ended
+	return out, err
+}
+
+// serveUntilRemoved takes requests, and judges shell commands, until ended closes or the run's files are removed. It reports whether they were.
+func (h headlessRun) serveUntilRemoved(ended <-chan struct{}) bool {
+	serving, stop := context.WithCancel(context.Background())
+	wait := h.control.start(serving, &requestHandler{parts: h.parts})
+	stopJudging := agent.JudgeCommands(h.launch)
+	beat := time.NewTicker(heartbeat)
+	for !await.Closed(ended) && !h.files.wereRemoved() {
+		select {
+		case <-ended:
+		case <-beat.C:
+		}
+	}
+	beat.Stop()
+	stopJudging()
+	stop()
+	wait()
+	return h.files.wereRemoved()
 }
 
 // keepLogs copies a failed attempt's output, masked, out of the private directory, and says where to.
-func (h *holder) keepLogs(workDir string) string {
-	dir := filepath.Join(h.dir(), logsDir, strconv.Itoa(h.rec.Attempt))
+func (h headlessRun) keepLogs(workDir string) string {
+	dir := filepath.Join(h.store.dir(), logsDir, strconv.Itoa(h.store.current().Attempt))
 	for _, name := range []string{"stdout.log", "stderr.log"} {
-		if err := copyMasked(filepath.Join(dir, name), filepath.Join(workDir, name), h.mask); err != nil {
-			h.warn("the agent's output is not kept", err)
+		if err := copyMasked(filepath.Join(dir, name), filepath.Join(workDir, name), h.secrets.mask); err != nil {
+			h.events.warn("the agent's output is not kept", err)
 			return ""
 		}
 	}
@@ -125,13 +133,4 @@ func copyMasked(to, from string, mask *secret.Masker) error {
 func lastLines(text string, n int) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")
-}
-
-// reapHeadless ends what a headless attempt left, whichever backend the worker has.
-func reapHeadless(ctx context.Context, marker string) error {
-	b, err := subprocess.New(subprocess.Options{})
-	if err != nil {
-		return err
-	}
-	return errors.Join(b.Reap(ctx, marker), b.Close())
 }

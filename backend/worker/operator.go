@@ -59,7 +59,7 @@ func (o *Operator) List() ([]Receipt, error) {
 func (o *Operator) receipt(rec *record) Receipt {
 	if rec.Phase != Finished {
 		dir := o.w.store.dir(rec.ID)
-		// The lock of a holder from the first release cannot be seen, but that holder listens for requests.
+		// The lock of a supervisor from the first release cannot be seen, but that supervisor listens for requests.
 		rec.Held = statefile.IsLocked(filepath.Join(dir, lockFile)) || statefile.HasListener(filepath.Join(dir, bellFile))
 	}
 	return rec.Receipt
@@ -125,7 +125,7 @@ func (o *Operator) Verify(id string) (report.Report, error) {
 	return *res.Report, nil
 }
 
-// Follow returns a Run for id. It waits for the run's holder, and supervises the
+// Follow returns a Run for id. It waits for the run's supervisor, and supervises the
 // run itself once there is none. When ctx ends it detaches.
 func (o *Operator) Follow(ctx context.Context, id string) (*Run, error) {
 	if _, err := o.w.store.load(id); err != nil {
@@ -179,7 +179,7 @@ func (o *Operator) Snapshot(ctx context.Context, id string) (*screen.Snapshot, e
 }
 
 // Output yields a run's output after cursor until it is Closed or ctx ends. With no
-// cursor it starts with the screen. A cursor holds only while the run's holder stays the same.
+// cursor it starts with the screen. A cursor holds only while the run's supervisor stays the same.
 //
 // Secrets are masked in each piece. If nobody holds the run, only those that can be
 // found in our environment, or on Linux in the agent's, are known.
@@ -192,7 +192,7 @@ func (o *Operator) Output(ctx context.Context, id string, cursor tail.Cursor) it
 			var err error
 			if unheld.pane == nil {
 				var lock *statefile.Lock
-				if rep, lock, err = o.w.askHolder(ctx, id, req); lock != nil {
+				if rep, lock, err = o.w.askSupervisor(ctx, id, req); lock != nil {
 					_ = lock.Unlock()
 					var release func()
 					if unheld, release, err = o.w.observe(ctx, id); err == nil {
@@ -218,12 +218,12 @@ func (o *Operator) Output(ctx context.Context, id string, cursor tail.Cursor) it
 // without its report. Stopping what has already ended succeeds. If the pane could
 // not be closed, the result comes with an error, and the clean-up stays pending.
 func (o *Operator) Stop(ctx context.Context, id string) (Result, error) {
-	// No holder replies to a stop, so this returns once they have all let go.
-	_, lock, err := o.w.askHolder(ctx, id, request{ID: rand.Text(), Verb: verbStop})
+	// No supervisor replies to a stop, so this returns once they have all let go.
+	_, lock, err := o.w.askSupervisor(ctx, id, request{ID: rand.Text(), Verb: verbStop})
 	if err != nil {
 		return Result{}, err
 	}
-	res, _, err := o.settle(ctx, id, job{stop: true}, lock)
+	res, _, err := o.runJob(ctx, id, job{goal: goalStop}, lock)
 	res.Report = nil
 	if err != nil {
 		return res, fmt.Errorf("stop %q: %w", id, err)
@@ -231,9 +231,9 @@ func (o *Operator) Stop(ctx context.Context, id string) (Result, error) {
 	return res, nil
 }
 
-// settle holds a run to stop or sweep it. If it has then finished, settle returns
+// runJob holds a run to stop or sweep it. If it has then finished, runJob returns
 // its result and how its clean-up stands, with an error if that is pending.
-func (o *Operator) settle(ctx context.Context, id string, j job, lock *statefile.Lock) (Result, Cleanup, error) {
+func (o *Operator) runJob(ctx context.Context, id string, j job, lock *statefile.Lock) (Result, Cleanup, error) {
 	run := o.w.begin(ctx, id, j, lock)
 	<-run.done
 	if run.result.Finished.IsZero() {

@@ -116,7 +116,7 @@ func TestOperatorInterruptsAndSends(t *testing.T) {
 	withAndWithoutHolder(t, (*rig).busy, worker.EventSent, func(r *rig, o *worker.Operator, held bool) {
 		r.ok(o.Interrupt(r.ctx, "job"))
 		r.equal("the turn's end", r.saw(backendtest.TurnEnded, 1)[0].Text, "interrupted")
-		r.eventually("the holder knows", func() bool { return !held || r.receipt().State == screen.Ready })
+		r.eventually("the supervisor knows", func() bool { return !held || r.receipt().State == screen.Ready })
 		r.wantDelivery(worker.Accepted)(o.Send(r.ctx, "job", "this instead"))
 		r.wantSealed(r.follow(o), 2)
 		r.wantPrompts(prompt, "this instead")

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -32,7 +33,7 @@ type Receipt struct {
 	Watch []string `json:"watch,omitempty"`
 	// Delivery is how far the prompt got.
 	Delivery Delivery `json:"delivery"`
-	// State and Question are as the run's last holder saw them.
+	// State and Question are as the run's last supervisor saw them.
 	State    screen.State    `json:"state,omitempty"`
 	Question *agent.Question `json:"question,omitempty"`
 	Session  string          `json:"session,omitempty"`
@@ -86,7 +87,7 @@ const (
 	CleanupDone    Cleanup = "done"
 )
 
-// A record is a receipt with what only a later holder needs.
+// A record is a receipt with what only a later supervisor needs.
 type record struct {
 	Receipt
 	// Revision rises with every write.
@@ -98,8 +99,8 @@ type record struct {
 	PromptAt time.Time `json:"prompt_at,omitzero"`
 	// Earlier holds the attempts that are kept from before this one.
 	Earlier []keptAttempt `json:"earlier,omitempty"`
-	// Letters follow the prompt, in order.
-	Letters []letter `json:"letters,omitempty"`
+	// Messages follow the prompt, in order.
+	Messages []message `json:"letters,omitempty"`
 	// Asked counts the questions that are over.
 	Asked int `json:"asked,omitempty"`
 
@@ -132,13 +133,30 @@ type terms struct {
 	ReportGrace    time.Duration `json:"report_grace_ns"`
 }
 
+// clone returns a copy that can be changed.
+func (r *record) clone() *record {
+	c := *r
+	c.Messages = slices.Clone(r.Messages)
+	if r.Result != nil {
+		c.Result = new(*r.Result)
+	}
+	return &c
+}
+
+// finish makes r the record of an attempt that has ended. digest is empty if no report is sealed.
+func (r *record) finish(res Result, digest string, cleanup Cleanup) {
+	r.ask(nil)
+	r.Phase, r.Result, r.Digest, r.Cleanup = Finished, &res, digest, cleanup
+	r.Session, r.Delivery, r.State = res.Session, res.Delivery, ""
+}
+
 // ask records which question is open, if any.
 func (r *record) ask(q *agent.Question) {
 	switch {
 	case q == nil && r.Question != nil:
 		r.Asked, r.Question = r.Question.Number, nil
 	case q != nil && (r.Question == nil || r.Question.ID != q.ID):
-		// One that is stored already stays, as its first holder knew best what to mask.
+		// One that is stored already stays, as its first supervisor knew best what to mask.
 		r.Asked, r.Question = q.Number-1, q
 	}
 }

@@ -5,20 +5,20 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/panekit/panekit/internal/statefile"
-	"github.com/panekit/panekit/report"
 )
 
 // Someone may remove the state directory while a run goes on. No command could then reach
-// its agent, and its report could not be sealed. So the holder stores the run again.
+// its agent, and its report could not be sealed. So the supervisor stores the run again.
 
 var errRemoved = fmt.Errorf("%w: the run's files were removed", ErrState)
 
-// A backup holds the plain files of a run's private directory, which are few and small.
-type backup []savedFile
+// removalCheck is the least time between two looks at whether the run is still stored.
+// It is below the heartbeat, so that an idle loop looks at each one.
+const removalCheck = 2 * time.Second
 
 type savedFile struct {
 	path string
@@ -26,60 +26,49 @@ type savedFile struct {
 	data []byte
 }
 
-// backUp leaves out a file that it cannot read, and the texts of letters, which can be large.
-func backUp(dir string) (files backup) {
-	entries, _ := os.ReadDir(dir)
+// backUp keeps in memory the plain files of the private directory, which are few and small.
+// It leaves out a file that it cannot read, and the texts of messages, which can be large.
+func (f *attemptFiles) backUp() {
+	f.backup = nil
+	entries, _ := os.ReadDir(f.private())
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || isLetterFile(entry.Name()) {
+		if err != nil || !info.Mode().IsRegular() || strings.HasPrefix(entry.Name(), messageFilePrefix) {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
+		path := f.private(entry.Name())
 		if data, err := os.ReadFile(path); err == nil {
-			files = append(files, savedFile{path, info.Mode().Perm(), data})
+			f.backup = append(f.backup, savedFile{path, info.Mode().Perm(), data})
 		}
 	}
-	return files
 }
 
-func (b backup) restore() error {
-	for _, file := range b {
+// wereRemoved says that the run's lock or its report's slot is no longer in the state directory.
+func (f *attemptFiles) wereRemoved() bool {
+	if f.store.lock.Removed() {
+		return true
+	}
+	slot, err := f.storedSlot()
+	return slot == nil && err == nil
+}
+
+// restore writes the backup and the slot again.
+func (f *attemptFiles) restore() error {
+	if err := statefile.MkdirAll(f.private()); err != nil {
+		return err
+	}
+	for _, file := range f.backup {
 		if err := os.WriteFile(file.path, file.data, file.mode); err != nil {
 			return err
 		}
 	}
-	return nil
+	return f.slot.Restore()
 }
 
-// wasRemoved says that the run's lock or its report's slot is no longer in the state directory.
-func (h *holder) wasRemoved() bool {
-	if h.lock.Removed() {
-		return true
-	}
-	_, err := h.w.sealer.Lookup(h.rec.slotID())
-	return h.slot != nil && errors.Is(err, report.ErrNoSlot)
-}
-
-// awaitRemoval waits until the run has been removed, which it reports, or until ended closes.
-func (h *holder) awaitRemoval(ended <-chan struct{}) bool {
-	beat := time.NewTicker(heartbeat)
-	defer beat.Stop()
-	for {
-		select {
-		case <-ended:
-			return h.wasRemoved()
-		case <-beat.C:
-			if h.wasRemoved() {
-				return true
-			}
-		}
-	}
-}
-
-// restore stores again a run that was removed. Its desk must be closed.
-func (h *holder) restore() error {
-	if h.lock.Removed() {
-		lock, err := h.w.store.tryLock(h.rec.ID)
+// restore takes a new lock if the old one was removed, and writes the record again.
+func (s *runStore) restore() error {
+	if s.lock.Removed() {
+		lock, err := s.runs.tryLock(s.id)
 		if err != nil {
 			return err
 		}
@@ -87,21 +76,23 @@ func (h *holder) restore() error {
 		if lock == nil {
 			return taken
 		}
-		if other, err := h.w.store.load(h.rec.ID); err == nil && other.Marker != h.rec.Marker {
+		if other, err := s.runs.load(s.id); err == nil && other.Marker != s.current().Marker {
 			return errors.Join(taken, lock.Unlock())
 		}
-		_ = h.lock.Unlock() // its file has gone
-		h.lock = lock
+		s.unlock()
+		s.lock = lock
 	}
-	if err := h.w.store.save(h.rec, statefile.Durable); err != nil {
+	return s.replace(s.current())
+}
+
+// restore stores again a run that was removed. Nothing else may be using the parts.
+func (p parts) restore() error {
+	if err := p.store.restore(); err != nil {
 		return err
 	}
-	if err := statefile.MkdirAll(h.private()); err != nil {
+	if err := p.files.restore(); err != nil {
 		return stateError(err)
 	}
-	if err := errors.Join(h.backup.restore(), h.slot.Restore()); err != nil {
-		return stateError(err)
-	}
-	h.warn("the run is stored again", errRemoved)
+	p.events.warn("the run is stored again", errRemoved)
 	return nil
 }

@@ -28,17 +28,18 @@ type Run struct {
 	markStarted func()
 	// refusal is why the task was refused, if that was before started closed.
 	refusal error
-	desk    desk
+	control *controlServer
 
 	done   chan struct{}
 	result Result
 }
 
-// begin starts holding a run. With a nil lock it first waits for one.
+// begin starts supervising a run. With a nil lock it first waits for one.
 func (w *Worker) begin(given context.Context, id string, j job, lock *statefile.Lock) *Run {
 	ctx, cancel := context.WithCancelCause(given)
 	r := &Run{w: w, id: id, given: given, cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
 	r.markStarted = sync.OnceFunc(func() { close(r.started) })
+	r.control = &controlServer{onStart: r.markStarted, stopRun: func() { cancel(errStopped) }}
 	unlink := context.AfterFunc(w.life, func() { cancel(ErrDetach) })
 	if w.life.Err() != nil {
 		cancel(ErrDetach)
@@ -55,7 +56,7 @@ func (w *Worker) begin(given context.Context, id string, j job, lock *statefile.
 			lock, err = r.awaitLock(ctx)
 		}
 		if err == nil {
-			r.result, err = r.hold(ctx, j, lock)
+			r.result, err = newSupervisor(r, j, lock).supervise(ctx)
 		}
 		if err != nil {
 			r.result, _ = failed(id, err)
@@ -169,7 +170,7 @@ func (r *Run) Snapshot(ctx context.Context) (*screen.Snapshot, error) {
 
 func (r *Run) do(ctx context.Context, req request) (reply, error) {
 	req.ID = rand.Text()
-	if rep, served, err := r.desk.serve(ctx, req); served {
+	if rep, served, err := r.control.serve(ctx, req); served {
 		return rep, err
 	}
 	return r.w.request(ctx, r.id, req)

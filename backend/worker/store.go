@@ -28,7 +28,7 @@ const (
 	// whole, newer, and of the same attempt.
 	progressFile = "progress.json"
 	lockFile     = "lock"
-	// privateDir holds what the agent's launch and a later holder need. It goes with the pane.
+	// privateDir holds what the agent's launch and a later supervisor need. It goes with the pane.
 	privateDir = "private"
 )
 
@@ -72,7 +72,7 @@ func (s store) waitLock(ctx context.Context, id string) (*statefile.Lock, error)
 		case !errors.Is(err, fs.ErrNotExist):
 			return nil, stateError(err)
 		}
-		// The last holder removed the run.
+		// The last supervisor removed the run.
 		if lock, err = s.tryLock(id); lock != nil || err != nil {
 			return lock, err
 		}
@@ -153,7 +153,6 @@ func (s store) save(rec *record, safety statefile.Safety) error {
 	if safety == statefile.Durable {
 		name = receiptFile
 	}
-	rec.Revision++
 	err := statefile.WriteJSON(filepath.Join(s.dir(rec.ID), name), receiptVersion, rec, safety)
 	if err == nil && rec.Revision == 1 {
 		err = statefile.SyncDir(string(s))

@@ -9,10 +9,10 @@ import (
 	"github.com/panekit/panekit/internal/statefile"
 )
 
-// askAgain is how long a waiter rests when it could not ask the holder.
+// askAgain is how long a waiter rests when it could not ask the supervisor.
 const askAgain = time.Second
 
-// awaitLock waits for the run's holder to leave, and passes on its agent's questions meanwhile.
+// awaitLock waits for the run's supervisor to leave, and passes on its agent's questions meanwhile.
 func (r *Run) awaitLock(ctx context.Context) (*statefile.Lock, error) {
 	var open *agent.Question
 	tell := func(q *agent.Question) {
@@ -25,7 +25,7 @@ func (r *Run) awaitLock(ctx context.Context) (*statefile.Lock, error) {
 	}
 	defer tell(nil)
 	for {
-		rep, lock, err := r.w.askHolder(ctx, r.id, request{ID: rand.Text(), Verb: verbQuestion, Question: questionID(open)})
+		rep, lock, err := r.w.askSupervisor(ctx, r.id, request{ID: rand.Text(), Verb: verbQuestion, Question: questionID(open)})
 		switch {
 		case lock != nil:
 			return lock, nil
@@ -33,26 +33,9 @@ func (r *Run) awaitLock(ctx context.Context) (*statefile.Lock, error) {
 			tell(rep.Question)
 			continue
 		}
-		// The holder may have yet to write a receipt. Any other trouble is for it to report.
+		// The supervisor may have yet to write a receipt. Any other trouble is for it to report.
 		if lock, err := r.w.store.waitLockFor(ctx, r.id, askAgain); lock != nil || err != nil {
 			return lock, err
-		}
-	}
-}
-
-// nextQuestion waits until the open question is not the one with that id, and returns it. Empty and nil mean none.
-func (h *holder) nextQuestion(ctx context.Context, id string) (*agent.Question, error) {
-	for {
-		h.mu.Lock()
-		q, changed := h.rec.Question, h.changed.Next()
-		h.mu.Unlock()
-		if questionID(q) != id {
-			return q, nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil, ctx.Err()
 		}
 	}
 }
