@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend/agent"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/gate"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
@@ -38,7 +39,7 @@ type finisher struct {
 // A success is sealed before it is stored, and a failure is stored before its report is
 // sealed. So a later supervisor that finds a seal with no result knows that the run succeeded.
 func (f finisher) finish(ctx context.Context, end ending, keep bool) (Result, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
+	ctx, cancel := await.WithTimeout(context.WithoutCancel(ctx), cleanupBound)
 	defer cancel()
 	res, cleanup := f.result(ctx, end), CleanupPending
 	if keep {
@@ -144,7 +145,7 @@ func (f finisher) lastScreen(ctx context.Context) string {
 	if f.link.pane == nil || !f.secrets.knowsAll(f.store.current()) {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, lastLook)
+	ctx, cancel := await.WithTimeout(ctx, lastLook)
 	defer cancel()
 	snap, err := f.link.pane.Snapshot(ctx)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/secret"
 )
 
@@ -20,7 +21,7 @@ func startedSince(ctx context.Context, pane backend.Pane, since time.Time) ([]ba
 	if !ok {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, lastLook)
+	ctx, cancel := await.WithTimeout(ctx, lastLook)
 	defer cancel()
 	all, err := lister.Processes(ctx)
 	return slices.DeleteFunc(all, func(p backend.Process) bool { return p.Started.Before(since) }), err
