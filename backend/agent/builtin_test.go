@@ -110,35 +110,6 @@ func TestGeminisPolicyAllowsOnlyTheReport(t *testing.T) {
 	}
 }
 
-func TestStartupFilesStopALaunchThatWouldNotAsk(t *testing.T) {
-	for _, c := range []struct {
-		profile  *agent.Profile
-		file     string
-		headless bool
-		refused  bool
-	}{
-		{agent.Claude(), ".mcp.json", true, true},
-		{agent.Gemini(), ".gemini/settings.json", true, true},
-		{agent.Gemini(), ".env", true, true},
-		{agent.OpenCode(), ".opencode/plugins/a.js", false, true},
-		{agent.OpenCode(), "README.md", false, false},
-	} {
-		l := agent.Launch{Dir: t.TempDir(), Headless: c.headless}
-		path := filepath.Join(l.Dir, c.file)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
-			t.Fatal(err)
-		}
-		_, err := c.profile.Spec(l)
-		if c.refused && (!errors.Is(err, agent.ErrBlocked) || !strings.Contains(err.Error(), c.file)) || !c.refused && err != nil {
-			t.Errorf("%s with %s: %v, want refused = %t", c.profile.Name, c.file, err, c.refused)
-		}
-		l.Trust = true
-		if _, err := c.profile.Spec(l); err != nil {
-			t.Errorf("%s with %s trusted: %v", c.profile.Name, c.file, err)
-		}
-	}
-}
-
 func TestAnOptionThatTheAgentWouldIgnoreIsRefused(t *testing.T) {
 	for _, c := range []struct {
 		profile *agent.Profile

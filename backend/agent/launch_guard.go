@@ -14,31 +14,6 @@ import (
 	"github.com/panekit/panekit/backend"
 )
 
-// untrusted names the files that p runs at start in l.Dir, if there are any and l does not trust them.
-func (p *Profile) untrusted(l Launch) string {
-	if l.Trust || l.Permission == Full {
-		return ""
-	}
-	found := slices.Concat(
-		l.find(p.StartupFiles, func(string) bool { return true }),
-		l.find(p.RepoFiles, isRepository),
-		l.find(p.ParentFiles, func(string) bool { return false }),
-	)
-	if len(found) > 0 {
-		return "the directory or a parent holds files that can run code at start (" + strings.Join(found, ", ") + ")"
-	}
-	return ""
-}
-
-// admit refuses a launch that would run start-up files which are not trusted.
-// Otherwise it returns the recipes that tell the agent what it may load.
-func (p *Profile) admit(l Launch) ([]*Recipe, error) {
-	if found := p.untrusted(l); found != "" {
-		return nil, fmt.Errorf("%w: %s; review them, then trust the directory", ErrBlocked, found)
-	}
-	return nil, nil
-}
-
 // find returns the matches of patterns, relative to l.Dir, in it and in each parent up to
 // the one that is last. It passes over the home directory, whose files are the user's own.
 func (l Launch) find(patterns []string, last func(dir string) bool) (found []string) {
@@ -74,11 +49,6 @@ func isRepository(dir string) bool {
 
 // obstacle says why r is not safe to launch with these files and paths, if it is not.
 func (p *Profile) obstacle(l Launch, r *Recipe) error {
-	if r.Trusts {
-		if found := p.untrusted(l); found != "" {
-			return fmt.Errorf("%w: %s, and %s would not ask; review them, then trust the directory", ErrBlocked, found, p.Name)
-		}
-	}
 	if cause := l.conflict(r); cause != "" {
 		return fmt.Errorf("%w: %s would let %s override the options asked for; choose another permission level or agent", backend.ErrInvalid, p.Name, cause)
 	}

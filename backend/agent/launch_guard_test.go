@@ -18,7 +18,7 @@ func nestedLaunch(t *testing.T, file, text string) agent.Launch {
 		write(t, mkdir(t, root, filepath.Dir(name)), filepath.Base(name), text)
 	}
 	return agent.Launch{
-		Dir: mkdir(t, root, "h[o]me/work/repo/part/task"), Private: t.TempDir(),
+		Dir: mkdir(t, root, "h[o]me/work/repo/part/task"), Private: t.TempDir(), StateDir: t.TempDir(),
 		Env: map[string]string{"HOME": root + "/h[o]me", "TOOL_HOME": ""},
 	}
 }
@@ -30,14 +30,14 @@ func TestStartupFilesAreSoughtAsFarUpAsTheAgentLooks(t *testing.T) {
 		repo_files = ["in-repo"]
 		parent_files = ["anywhere"]`)
 	for file, named := range map[string]string{
-		"h[o]me/work/repo/part/task/here":     "(here)",
-		"h[o]me/work/repo/part/task/anywhere": "(anywhere)",
+		"h[o]me/work/repo/part/task/here":     ": here;",
+		"h[o]me/work/repo/part/task/anywhere": ": anywhere;",
 		"h[o]me/work/repo/part/here":          "",
-		"h[o]me/work/repo/in-repo":            "(../../in-repo)",
+		"h[o]me/work/repo/in-repo":            ": ../../in-repo;",
 		"h[o]me/work/in-repo":                 "",
-		"h[o]me/work/anywhere":                "(../../../anywhere)",
+		"h[o]me/work/anywhere":                ": ../../../anywhere;",
 		"h[o]me/anywhere":                     "",
-		"anywhere":                            "(../../../../../anywhere)",
+		"anywhere":                            ": ../../../../../anywhere;",
 	} {
 		l := nestedLaunch(t, file, "")
 		mkdir(t, l.Dir, ".git") // no repository, so it hides nothing

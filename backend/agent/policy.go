@@ -1,10 +1,6 @@
 package agent
 
 import (
-	"cmp"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,40 +30,6 @@ func (p *Profile) decide(l Launch, v screen.Verdict, adopted bool) Decision {
 		return Decision{}
 	}
 	return Decision{Proceed: objection == "", Reason: objection}
-}
-
-// distrust says why a trust dialog that shows the path shown should not be accepted, if it should not.
-func (p *Profile) distrust(l Launch, shown string, adopted bool) string {
-	dir := realPath(l.Dir)
-	if !l.namesDir(shown, adopted) {
-		return fmt.Sprintf("the dialog is about %q, and the task's directory is %q", shown, dir)
-	}
-	if found := p.untrusted(l); found != "" {
-		return found + "; review them, then answer, or trust the directory"
-	}
-	return ""
-}
-
-// namesDir says whether shown is l.Dir. A row break may have added a space to it, or taken one.
-func (l Launch) namesDir(shown string, adopted bool) bool {
-	real := realPath(l.Dir)
-	given, _ := filepath.Abs(l.Dir) // on failure it matches nothing
-	if home := cmp.Or(l.Env["HOME"], os.Getenv("HOME")); home != "" && strings.HasPrefix(shown+"/", "~/") {
-		shown = home + shown[1:]
-	}
-	unwrapped := squash(shown)
-	switch _, err := os.Stat(shown); {
-	case unwrapped == "":
-		return false
-	case !strings.Contains(shown, "/"):
-		return !adopted && (unwrapped == squash(filepath.Base(real)) || unwrapped == squash(filepath.Base(given)))
-	case !filepath.IsAbs(shown):
-		return false
-	case err == nil:
-		return realPath(shown) == real
-	}
-	unwrapped = filepath.Clean(unwrapped)
-	return unwrapped == squash(real) || unwrapped == squash(given) || realPath(unwrapped) == real
 }
 
 // unmeantKey says why a dialog about an API key should not be accepted, if it should not.

@@ -49,13 +49,17 @@ type Profile struct {
 	Clear []backend.Key `toml:"clear"`
 	// KeyVariables names the variables that an API key dialog can be about.
 	KeyVariables []string `toml:"key_variables"`
-	// StartupFiles holds patterns for files in the task's directory that run
-	// code as soon as the agent trusts it. Those in the home directory never count.
+	// Versions says which releases of the agent the profile fits.
+	Versions Versions `toml:"versions" json:",omitzero"`
+
+	// Startup describes the files of a project that can make the agent run code.
+	Startup Startup `toml:"startup" json:",omitzero"`
+	// StartupFiles, RepoFiles and ParentFiles are short forms for start-up files that count whatever they hold.
+	// They hold patterns that are sought in the task's directory, up to the root of its git
+	// repository if there is one, and in every parent.
 	StartupFiles []string `toml:"startup_files"`
-	// RepoFiles are start-up files that the agent also takes from parent folders, up
-	// to the root of the git repository if there is one. ParentFiles come from any parent.
-	RepoFiles   []string `toml:"repo_files" json:",omitempty"`
-	ParentFiles []string `toml:"parent_files" json:",omitempty"`
+	RepoFiles    []string `toml:"repo_files" json:",omitempty"`
+	ParentFiles  []string `toml:"parent_files" json:",omitempty"`
 
 	Timing Timing `toml:"timing"`
 	// Rules is the file's screen table. Nil means none.

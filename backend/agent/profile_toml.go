@@ -56,6 +56,7 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 			r.extend(base, table(table(given, "permission"), string(level)))
 		}
 	}
+	p.Startup.dropReplaced(given)
 	if err := cmp.Or(checkTables("", given), p.check()); err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrProfile, name, err)
 	}
@@ -79,7 +80,7 @@ func (p *Profile) check() error {
 			return fmt.Errorf("clear: %w", err)
 		}
 	}
-	if err := p.checkPatterns(); err != nil {
+	if err := cmp.Or(p.checkPatterns(), p.Startup.check(), p.Versions.check()); err != nil {
 		return err
 	}
 	if p.Hooks != nil {

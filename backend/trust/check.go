@@ -5,13 +5,9 @@ import (
 	"slices"
 )
 
-// Check is [Rules.Find], and also says which of the files are trusted.
+// Check marks which of the files that r.Find(at) has returned are trusted.
 // It runs git only to ask whose a file is that the records do not cover.
-func (s *Store) Check(ctx context.Context, r Rules, at Place) ([]File, error) {
-	files, err := r.Find(at)
-	if err != nil {
-		return nil, err
-	}
+func (s *Store) Check(ctx context.Context, r Rules, at Place, files []File) (err error) {
 	c := comparison{store: s, rules: r, at: at, records: map[string]recorded{}, scripts: map[string][]string{}}
 	var unknown []File
 	for i := range files {
@@ -20,7 +16,7 @@ func (s *Store) Check(ctx context.Context, r Rules, at Place) ([]File, error) {
 			continue
 		}
 		if f.Trusted, f.Changed, err = c.compare(ctx, *f); err != nil {
-			return nil, err
+			return err
 		}
 		if !f.Trusted {
 			unknown = append(unknown, *f)
@@ -32,7 +28,7 @@ func (s *Store) Check(ctx context.Context, r Rules, at Place) ([]File, error) {
 			files[i].Trusted, files[i].Changed = true, nil
 		}
 	}
-	return files, nil
+	return nil
 }
 
 // A comparison holds the files of one launch against the store's records.
@@ -48,14 +44,14 @@ type comparison struct {
 // compare says whether f and the scripts that it may run are as recorded.
 // If f has been recorded and they are not, it returns the paths that differ.
 func (c *comparison) compare(ctx context.Context, f File) (same bool, changed []string, err error) {
-	known, err := c.recordedFor(f.dir)
+	known, err := c.recordedFor(f.Dir)
 	if err != nil || len(known.digestsOf(f)) == 0 {
 		return false, nil, err
 	}
 	if !known.holds(f) {
 		return false, []string{f.Path}, nil
 	}
-	changed, err = c.changedScripts(ctx, known, f.dir)
+	changed, err = c.changedScripts(ctx, known, f.Dir)
 	return len(changed) == 0, changed, err
 }
 

@@ -18,30 +18,29 @@ import (
 // maxBytes is the size of the largest file whose text is read. A larger one is taken to run code.
 const maxBytes = 1 << 20
 
-// A Server is an MCP server that a start-up file defines.
-type Server struct {
-	Name string
-	// Keys are those of its definition, such as "command" or "url".
-	Keys []string
-}
-
 // A judge tells what in the files of one rule can run code.
 type judge struct {
 	Rule
-	inert, active keyPatterns
+	inert, active, grants keyPatterns
+	// restricted says that the launch takes back what the keys in grants allow.
+	restricted bool
 }
 
 // judge prepares a rule that has been validated.
-func (r Rule) judge() judge {
+func (r Rule) judge(restricted bool) judge {
 	inert, _ := parseKeyPatterns(r.Inert)
 	active, _ := parseKeyPatterns(r.Active)
-	return judge{r, inert, active}
+	grants, _ := parseKeyPatterns(r.Grants)
+	return judge{r, inert, active, grants, restricted}
 }
 
-// inspect returns the servers that a file defines, and whatever else in it can run code.
-func (j judge) inspect(file string) (servers []Server, reasons []string) {
-	if j.Format == "" && j.Text == nil {
-		return nil, []string{"the agent loads it"}
+// takesAll says whether every file that the rule finds can run code.
+func (r Rule) takesAll() bool { return r.Format == "" && r.Text == nil }
+
+// inspect returns the names of the MCP servers that a file defines, and whatever else in it can run code.
+func (j judge) inspect(file string) (servers, reasons []string) {
+	if j.takesAll() {
+		return nil, nil
 	}
 	text, err := readText(file)
 	if err != nil {
@@ -59,10 +58,7 @@ func (j judge) inspect(file string) (servers []Server, reasons []string) {
 		return nil, append(reasons, err.Error())
 	}
 	if table, ok := settings[j.Servers].(map[string]any); ok && j.Servers != "" {
-		for _, name := range slices.Sorted(maps.Keys(table)) {
-			definition, _ := table[name].(map[string]any)
-			servers = append(servers, Server{name, slices.Sorted(maps.Keys(definition))})
-		}
+		servers = slices.Sorted(maps.Keys(table))
 		delete(settings, j.Servers)
 	}
 	return servers, append(reasons, j.activeKeys(nil, settings)...)
@@ -76,13 +72,24 @@ func (j judge) activeKeys(parent []string, table map[string]any) (found []string
 		switch {
 		case j.active.cover(key, value):
 			found = append(found, strings.Join(key, "."))
-		case isTable && (j.active.reachBeneath(key) || j.inert.reachBeneath(key)):
+		case isTable && (j.active.reachBeneath(key) || j.grants.reachBeneath(key) || j.inert.reachBeneath(key)):
 			found = append(found, j.activeKeys(key, inner)...)
-		case !isEmpty(value) && !j.inert.cover(key, value):
+		case !j.isInert(key, value):
 			found = append(found, strings.Join(key, "."))
 		}
 	}
 	return found
+}
+
+func (j judge) isInert(key []string, value any) bool {
+	switch {
+	case isEmpty(value):
+		return true
+	case j.grants.cover(key, value):
+		byValue := slices.DeleteFunc(slices.Clone(j.inert), func(p keyPattern) bool { return p.value == nil })
+		return j.restricted || byValue.cover(key, value)
+	}
+	return j.inert.cover(key, value)
 }
 
 func isEmpty(value any) bool {
@@ -95,7 +102,7 @@ func isEmpty(value any) bool {
 	return value == nil
 }
 
-// A keyPattern is one entry of [Rule.Inert] or [Rule.Active].
+// A keyPattern is one entry of [Rule.Inert], [Rule.Active] or [Rule.Grants].
 type keyPattern struct {
 	parts []string
 	// value is nil if any value will do.
@@ -132,10 +139,27 @@ func (p keyPattern) agrees(key []string) bool {
 	return true
 }
 
+// allows says whether the pattern's expression matches the value, or everything that a list or a table holds.
+func (p keyPattern) allows(value any) bool {
+	if p.value == nil {
+		return true
+	}
+	var items []any
+	switch value := value.(type) {
+	case []any:
+		items = value
+	case map[string]any:
+		items = slices.Collect(maps.Values(value))
+	default:
+		return p.value.MatchString(fmt.Sprint(value))
+	}
+	return !slices.ContainsFunc(items, func(item any) bool { return !p.allows(item) })
+}
+
 // cover says whether a pattern names the key or one of its parents.
 func (ps keyPatterns) cover(key []string, value any) bool {
 	return slices.ContainsFunc(ps, func(p keyPattern) bool {
-		return len(p.parts) <= len(key) && p.agrees(key) && (p.value == nil || p.value.MatchString(fmt.Sprint(value)))
+		return len(p.parts) <= len(key) && p.agrees(key) && p.allows(value)
 	})
 }
 
@@ -175,6 +199,9 @@ func readText(path string) (string, error) {
 
 // digest returns the SHA-256 of a file's content, without what matches rewritten if that is set.
 func digest(path string, rewritten *regexp.Regexp) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() && !variesByProcess(path) {
+		return "empty directory", nil // Of any other directory, the files are found instead.
+	}
 	file, err := openRegular(path)
 	if err != nil {
 		return "", err

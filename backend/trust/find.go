@@ -17,17 +17,22 @@ type Place struct {
 	Added []string
 	// Home is the agent's home directory, if that is not ours. The files in both are the user's own.
 	Home string
+	// Restricted says that the launch's permission level overrides what a project allows the model to do.
+	Restricted bool
 }
 
 // A File is a start-up file that can run code.
 type File struct {
 	// Path is absolute.
 	Path string
+	// Dir is the directory in which the rule's pattern matched.
+	Dir string
 	// Rule is the name of the rule that found it.
 	Rule string
-	// Servers are the MCP servers that it defines.
-	Servers []Server
+	// Servers names the MCP servers that it defines.
+	Servers []string
 	// Reasons names what else in it can run code, such as keys. It never quotes a value.
+	// A file with no Servers and no Reasons counts whatever it holds.
 	Reasons []string
 	// Trusted says that the file is the user's own, or is as they recorded it.
 	Trusted bool
@@ -35,8 +40,6 @@ type File struct {
 	// They are this file, or scripts in the agent's folder.
 	Changed []string
 
-	// dir is the directory in which the rule found it.
-	dir       string
 	rewritten *regexp.Regexp
 }
 
@@ -57,7 +60,7 @@ func (r Rules) Find(at Place) ([]File, error) {
 				dirs = append(dirs, added)
 			}
 		}
-		j := rule.judge()
+		j := rule.judge(at.Restricted)
 		for _, dir := range dirs {
 			atHome := slices.Contains(homes, dir)
 			if atHome && rule.Servers == "" {
@@ -92,9 +95,12 @@ func (j judge) findIn(dir string) (files []File, err error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(paths) == 0 && j.takesAll() {
+			paths = directoriesMatching(dir, pattern)
+		}
 		for _, path := range paths {
-			if servers, reasons := j.inspect(path); len(servers)+len(reasons) > 0 {
-				files = append(files, File{Path: path, Servers: servers, Reasons: reasons, dir: dir, rewritten: j.Rewritten})
+			if servers, reasons := j.inspect(path); j.takesAll() || len(servers)+len(reasons) > 0 {
+				files = append(files, File{Path: path, Servers: servers, Reasons: reasons, Dir: dir, rewritten: j.Rewritten})
 			}
 		}
 	}
@@ -122,7 +128,7 @@ func (r Rules) scripts(at Place, dir string) (scripts []File, err error) {
 			return nil, err
 		}
 		for _, path := range paths {
-			scripts = append(scripts, File{Path: path, dir: dir})
+			scripts = append(scripts, File{Path: path, Dir: dir})
 		}
 	}
 	return scripts, nil

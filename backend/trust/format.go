@@ -87,7 +87,7 @@ var (
 )
 
 // parseFrontMatter returns the top-level keys of a Markdown file's front matter, each with
-// the rest of its line. Agents accept much front matter that is not valid YAML, so a YAML
+// the text of its value on one line. Agents accept much front matter that is not valid YAML, so a YAML
 // parser would refuse ordinary files. This one refuses every way to write a key but the plain one.
 func parseFrontMatter(text string) (map[string]any, error) {
 	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
@@ -98,6 +98,7 @@ func parseFrontMatter(text string) (map[string]any, error) {
 		return nil, errors.New("its front matter begins on the line of the dashes")
 	}
 	settings := map[string]any{}
+	var last string
 	for i, line := range strings.Split(rest, "\n") {
 		if err := checkLineEnds(line); err != nil {
 			return nil, errors.New("its front matter has an unusual line end")
@@ -112,10 +113,24 @@ func parseFrontMatter(text string) (map[string]any, error) {
 			}
 		case trimmed == "" || trimmed[0] == '#':
 		case key != nil:
-			settings[key[1]] = strings.TrimSpace(key[2])
+			last = key[1]
+			settings[last] = joinValue(settings[last], key[2])
 		case len(settings) == 0 || !continuation.MatchString(line):
 			return nil, fmt.Errorf("line %d of its front matter is not a plain key", i+1)
+		default:
+			settings[last] = joinValue(settings[last], trimmed)
 		}
 	}
 	return settings, nil
+}
+
+// joinValue adds a line to a value of front matter. A key that is given twice keeps both of its values.
+func joinValue(value any, line string) string {
+	const enough = 4096
+	text, _ := value.(string)
+	if len(text) > enough {
+		// No expression for an inert value matches a line end.
+		return text[:enough] + "\n"
+	}
+	return strings.TrimSpace(text + " " + strings.TrimSpace(line))
 }

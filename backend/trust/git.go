@@ -45,10 +45,10 @@ func ownPaths(ctx context.Context, files []File) map[string]bool {
 	checkouts := map[string]Checkout{}
 	byRoot := map[string][]File{}
 	for _, f := range files {
-		if _, known := checkouts[f.dir]; !known {
-			checkouts[f.dir] = Locate(f.dir)
+		if _, known := checkouts[f.Dir]; !known {
+			checkouts[f.Dir] = Locate(f.Dir)
 		}
-		if c := checkouts[f.dir]; c.inGit {
+		if c := checkouts[f.Dir]; c.inGit {
 			byRoot[c.Root] = append(byRoot[c.Root], f)
 		}
 	}
@@ -71,10 +71,10 @@ func ownPathsIn(ctx context.Context, root string, files []File) (own []string) {
 	var asked []string
 	entries := make([]string, len(files))
 	for i, f := range files {
-		entries[i] = relative(firstLink(f.dir, f.Path))
+		entries[i] = relative(firstLink(f.Dir, f.Path))
 		asked = append(asked, entries[i])
-		if f.dir != root {
-			asked = append(asked, relative(f.dir))
+		if f.Dir != root {
+			asked = append(asked, relative(f.Dir))
 		}
 	}
 	// git also fails if nothing is ignored.
@@ -92,7 +92,7 @@ func ownPathsIn(ctx context.Context, root string, files []File) (own []string) {
 	}
 	for i, f := range files {
 		// In an ignored directory, such as a download, being ignored says nothing about a file's author.
-		if ignored[entries[i]] && !ignored[relative(f.dir)] && !isTracked(filepath.Join(root, entries[i])) && !isTracked(realPath(f.Path)) {
+		if ignored[entries[i]] && !ignored[relative(f.Dir)] && !isTracked(filepath.Join(root, entries[i])) && !isTracked(realPath(f.Path)) {
 			own = append(own, f.Path)
 		}
 	}

@@ -64,7 +64,7 @@ func (r Rules) covered(dirs []string) ([]File, error) {
 		holders := map[string]bool{}
 		for _, f := range files {
 			if !f.Trusted {
-				covered[[2]string{f.Path, f.Rule}], holders[f.dir] = f, true
+				covered[[2]string{f.Path, f.Rule}], holders[f.Dir] = f, true
 			}
 		}
 		for holder := range holders {

@@ -1,8 +1,8 @@
 // Package trust finds the files in a project that can make an agent run code as it
 // starts, and records which of them the user has reviewed.
 //
-// An agent's [Rules] say where it looks for such start-up files. [Store.Check] tells
-// which of them are trusted, and is called before every launch. [Store.Grant] trusts
+// An agent's [Rules] say where it looks for such start-up files. Before every launch,
+// [Rules.Find] lists them and [Store.Check] tells which are trusted. [Store.Grant] trusts
 // them as they are now, as "paneworker trust" does.
 package trust
 
@@ -45,11 +45,14 @@ type Rule struct {
 	// Format says how to read the file's keys. A file that is not valid in it can run code.
 	Format Format `toml:"format"`
 	// Inert holds the keys that cannot run code. Each is a dotted path of patterns, and covers
-	// the keys beneath it. With "=EXPRESSION" after it, the whole value must match too.
+	// the keys beneath it. With "=EXPRESSION" after it, the whole value must match too, or each item of a list.
 	// A key is also inert if its value is null, an empty list or an empty table.
 	Inert []string `toml:"inert"`
 	// Active holds the keys that can run code whatever Inert says, even if they are empty.
 	Active []string `toml:"active"`
+	// Grants holds the keys that let the model run commands without asking. They are inert in a
+	// launch that is [Place.Restricted], and otherwise only by an entry of Inert that has an expression.
+	Grants []string `toml:"grants"`
 	// Servers is the top-level key whose table holds MCP servers by name.
 	Servers string `toml:"servers"`
 	// Text is an expression for text that can run code wherever in the file it stands.
@@ -118,11 +121,14 @@ func (r Rule) validate() error {
 	if !slices.Contains([]Format{"", JSON, TOML, Env, Markdown}, r.Format) {
 		return fmt.Errorf("format: %q is none of json, toml, env and markdown", r.Format)
 	}
-	if r.Format == "" && (len(r.Inert) > 0 || len(r.Active) > 0 || r.Servers != "") {
+	if r.Format == "" && (len(r.Inert)+len(r.Active)+len(r.Grants) > 0 || r.Servers != "") {
 		return fmt.Errorf("format is missing, so the keys in %s cannot be read", strings.Join(r.Paths, ", "))
 	}
 	if _, err := parseKeyPatterns(r.Inert); err != nil {
 		return fmt.Errorf("inert: %w", err)
+	}
+	if _, err := parseKeyPatterns(r.Grants); err != nil {
+		return fmt.Errorf("grants: %w", err)
 	}
 	if _, err := parseKeyPatterns(r.Active); err != nil {
 		return fmt.Errorf("active: %w", err)

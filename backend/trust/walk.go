@@ -2,6 +2,7 @@ package trust
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,6 +33,17 @@ func find(dir, pattern string, skip func(path string, isDir bool) bool) ([]strin
 	}
 	slices.Sort(w.found)
 	return slices.Compact(w.found), nil
+}
+
+// directoriesMatching returns the directories that match a pattern for which find has found no file.
+func directoriesMatching(dir, pattern string) (paths []string) {
+	names, _ := fs.Glob(os.DirFS(dir), pattern) // The pattern has been validated.
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.IsDir() {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
 }
 
 // visit adds what matches the remaining parts of the pattern at or beneath file.

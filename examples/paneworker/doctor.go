@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 )
 
 // A finding is one line of doctor's.
 type finding struct {
 	Check string `json:"check"`
-	// Status is ok, absent for something optional, or problem.
+	// Status is ok, absent for something optional, untested for an agent's version, or problem.
 	Status string `json:"status"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
@@ -26,13 +28,13 @@ func (c *cli) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor",
 		Short:   "Say what is installed, what is wrong, and how to mend it",
-		Long:    "Say what is installed, what is wrong, and how to mend it. It starts no agent, and exits with 1 if there is a problem.",
+		Long:    "Say what is installed, what is wrong, and how to mend it. It gives no agent a task, and exits with 1 if there is a problem.",
 		Example: "  paneworker doctor",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var code exitCode
 			var rows [][]string
-			for _, f := range slices.Concat(checkBackends(cmd.Context()), checkAgents(), c.checkState()) {
+			for _, f := range slices.Concat(checkBackends(cmd.Context()), c.checkAgents(cmd.Context()), c.checkState()) {
 				if f.Status == "problem" {
 					code = exitError
 				}
@@ -71,18 +73,37 @@ func checkBackends(ctx context.Context) (found []finding) {
 	return found
 }
 
-func checkAgents() (found []finding) {
-	packages := map[string]string{
-		"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "gemini": "@google/gemini-cli", "opencode": "opencode-ai",
-	}
+func (c *cli) checkAgents(ctx context.Context) (found []finding) {
 	for _, name := range realAgents() {
-		if path, err := exec.LookPath(name); err == nil {
-			found = append(found, finding{name, "ok", path, ""})
-		} else {
-			found = append(found, finding{name, "absent", "not on PATH", "npm install -g " + packages[name]})
+		profile, err := agent.Builtin(name)
+		if err != nil {
+			return append(found, finding{name, "problem", err.Error(), ""})
 		}
+		found = append(found, c.checkAgent(ctx, profile))
 	}
 	return found
+}
+
+func (c *cli) checkAgent(ctx context.Context, p *agent.Profile) finding {
+	tested := p.Versions.Tested
+	install := "npm install -g " + p.Versions.Packages[0]
+	path, err := exec.LookPath(p.Command[0])
+	if err != nil {
+		return finding{p.Name, "absent", "not on PATH", install}
+	}
+	install += "@" + tested[len(tested)-1]
+	version, err := p.InstalledVersion(ctx, agent.Launch{StateDir: c.stateDir})
+	detail := fmt.Sprintf("%s (version %s; tested on %s)", path, cmp.Or(version, "unknown"), strings.Join(tested, ", "))
+	const refused = "read-only and ask are refused; for those levels: "
+	switch {
+	case err != nil && len(p.Versions.Breaking) > 0:
+		return finding{p.Name, "untested", detail + ": " + err.Error(), refused + install}
+	case err != nil:
+		return finding{p.Name, "untested", detail + ": " + err.Error(), "read-only and ask will warn; to be sure of them: " + install}
+	case !p.Versions.Covers(version):
+		return finding{p.Name, "untested", detail, refused + install}
+	}
+	return finding{p.Name, "ok", detail, ""}
 }
 
 func (c *cli) checkState() (found []finding) {

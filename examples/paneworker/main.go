@@ -72,7 +72,7 @@ func (c *cli) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run tasks:", []*cobra.Command{c.runCommand(), c.batchCommand()}},
+		{"Run tasks:", []*cobra.Command{c.runCommand(), c.batchCommand(), c.trustCommand()}},
 		{"Look after runs:", []*cobra.Command{
 			c.lsCommand(), c.peekCommand(), c.tailCommand(), c.sendCommand(), c.answerCommand(), c.attachCommand(),
 			c.waitCommand(), c.stopCommand(), c.verifyCommand(), c.gcCommand(),

@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"screen"},
 	{"report"},
 	{"backend"},
-	{"internal/launch", "internal/launcher", "internal/layout", "internal/proctree", "internal/proctree/treetest",
+	{"internal/installed", "internal/launch", "internal/launcher", "internal/layout", "internal/proctree", "internal/proctree/treetest",
 		"internal/ptyproc", "internal/secret", "internal/shell", "internal/gate", "internal/stream", "tmux/internal/control"},
 	{"subprocess", "tmux", "herdr"},
 	{"backend/status", "backend/trust"},

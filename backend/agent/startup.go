@@ -1,0 +1,131 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/panekit/panekit/backend/trust"
+)
+
+// Startup says which files of a project can make an agent run code, and how to tell the agent what it may load.
+//
+// In the strings of its recipes, {main} stands for the repository's main checkout, or for the task's directory
+// outside git, and {server} for the name of an MCP server. Both are escaped for a quoted string in JSON or TOML.
+type Startup struct {
+	trust.Rules
+	// AddFlags are the agent's flags that open more directories to it. Each takes the words up to the next flag.
+	AddFlags []string `toml:"add_flags"`
+	// Checked applies to every launch that passes the check. It is for sparing a trust dialog.
+	Checked *Recipe `toml:"checked"`
+	// AllowServer applies once for each MCP server in a trusted file.
+	AllowServer *Recipe `toml:"allow_server"`
+	// OmitServer applies once for each MCP server in a file that is not trusted, and must keep it
+	// from starting. Without it, such a file blocks the launch.
+	OmitServer *Recipe `toml:"omit_server"`
+	// ServerNames matches the names that those two recipes can take. Nil means letters, digits, "-" and "_".
+	ServerNames *regexp.Regexp `toml:"server_names"`
+	// ReplacedBy names, for each of startup_files, repo_files and parent_files,
+	// the rules that are dropped when a profile that extends this one gives that key.
+	ReplacedBy map[string][]string `toml:"replaced_by"`
+}
+
+// StartupRules returns all that p knows of its agent's start-up files.
+// Give them to [trust.Store.Grant] to trust a repository as "paneworker trust" does.
+func (p *Profile) StartupRules() trust.Rules {
+	rules := p.Startup.Rules
+	rules.Files = map[string]trust.Rule{}
+	maps.Copy(rules.Files, p.Startup.Files)
+	for name, rule := range map[string]trust.Rule{
+		"startup_files": {Paths: p.StartupFiles, Reach: trust.Directory},
+		"repo_files":    {Paths: p.RepoFiles, Reach: trust.Repository},
+		"parent_files":  {Paths: p.ParentFiles, Reach: trust.Parents},
+	} {
+		if len(rule.Paths) > 0 {
+			rules.Files[name] = rule
+		}
+	}
+	return rules
+}
+
+// dropReplaced removes the inherited rules that the keys given in a profile's file replace.
+func (s *Startup) dropReplaced(given map[string]any) {
+	own := table(table(given, "startup"), "files")
+	for key, names := range s.ReplacedBy {
+		if field(given, key) != nil {
+			maps.DeleteFunc(s.Files, func(name string, _ trust.Rule) bool { return own[name] == nil && slices.Contains(names, name) })
+		}
+	}
+}
+
+func (s *Startup) check() error {
+	if err := s.Validate(); err != nil {
+		return fmt.Errorf("startup.%w", err)
+	}
+	return nil
+}
+
+var plainServerName = regexp.MustCompile(`^[\w-]+$`)
+
+// canName says whether the recipes can take a server's name.
+func (s *Startup) canName(server string) bool {
+	return cmp.Or(s.ServerNames, plainServerName).MatchString(server)
+}
+
+// canOmit says whether the launch can leave out everything in f that can run code.
+func (s *Startup) canOmit(f trust.File) bool {
+	return s.OmitServer != nil && len(f.Servers) > 0 && len(f.Reasons) == 0 &&
+		!slices.ContainsFunc(f.Servers, func(name string) bool { return !s.canName(name) })
+}
+
+// place returns where l starts the agent.
+func (p *Profile) place(l Launch) trust.Place {
+	at := trust.Place{Dir: realPath(l.Dir), Home: l.Env["HOME"], Restricted: l.restricted()}
+	adding := false
+	for _, arg := range slices.Concat(p.command(l), l.Args) {
+		flag, joined, _ := strings.Cut(arg, "=")
+		if strings.HasPrefix(arg, "-") {
+			adding, arg = slices.Contains(p.Startup.AddFlags, flag), joined
+		}
+		if adding && arg != "" {
+			// A comma parts a list for some agents, and is part of a name for others.
+			for _, dir := range slices.Compact(append([]string{arg}, strings.Split(arg, ",")...)) {
+				at.Added = append(at.Added, l.resolve(strings.TrimSpace(dir)))
+			}
+		}
+	}
+	return at
+}
+
+// resolve returns the path that the agent means by path. "~" is its home directory.
+func (l Launch) resolve(path string) string {
+	if home := l.home(); home != "" && strings.HasPrefix(path+"/", "~/") {
+		path = home + path[1:]
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(realPath(l.Dir), path)
+	}
+	return path
+}
+
+// withValue returns a copy of r in which placeholder has been replaced by value.
+func (r *Recipe) withValue(placeholder, value string) *Recipe {
+	// With its braces escaped, no part of the value is later taken for another placeholder.
+	quoted := strings.ReplaceAll(escapeJSON(value), "{", `\u007b`)
+	fill := strings.NewReplacer(placeholder, quoted).Replace
+	filled := *r
+	filled.Args, filled.Env, filled.Files = slices.Clone(r.Args), maps.Clone(r.Env), maps.Clone(r.Files)
+	for i, arg := range filled.Args {
+		filled.Args[i] = fill(arg)
+	}
+	for _, texts := range []map[string]string{filled.Env, filled.Files} {
+		for name, text := range texts {
+			texts[name] = fill(text)
+		}
+	}
+	return &filled
+}
