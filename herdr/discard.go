@@ -23,7 +23,7 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 			return err
 		}
 	}
-	if err := b.processes.End(ctx, r.Program.Tree(r.Marker), b.opts.Grace); err != nil {
+	if err := b.processes.End(ctx, r.tree(), b.opts.Grace); err != nil {
 		return err
 	}
 	at, err := b.locate(ctx, r)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launcher"
-	"github.com/panekit/panekit/internal/proctree"
 )
 
 // managed is a program that runs under our launcher.
@@ -137,16 +136,22 @@ func (m *managed) locate(ctx context.Context) (place, error) { return m.b.locate
 
 func (m *managed) pids() (leader, program int) { return m.Launcher.PID, m.Program.PID }
 
-func (m *managed) tree() proctree.Tree { return m.Program.Tree(m.Marker) }
-
 func (m *managed) exit(context.Context, place) (backend.Exit, bool, error) {
 	exit, ended, err := m.launch.Exit()
-	if errors.Is(err, fs.ErrNotExist) {
-		// Another handle has destroyed the pane, or a cleaner of /tmp has removed its files.
-		running, err := m.Program.Running()
-		return backend.ExitUnknown, err == nil && !running, err
+	removed := errors.Is(err, fs.ErrNotExist)
+	if ended || err != nil && !removed {
+		return exit, ended, err
 	}
-	return exit, ended, err
+	if running, err := m.Program.Running(); running || err != nil {
+		return 0, false, err
+	}
+	// The disk may be full, or a cleaner of /tmp may have removed the files.
+	if exit, ended := (launcher.Live{Process: m.Launcher}).Exit(); ended {
+		return exit, true, nil
+	}
+	// With the launcher gone too, another handle has destroyed the pane.
+	running, err := m.Launcher.Running()
+	return backend.ExitUnknown, removed && !running && err == nil, err
 }
 
 func (m *managed) awaitExit(ctx context.Context) {
@@ -167,20 +172,25 @@ func (m *managed) drawn(pane paneInfo) bool {
 }
 
 func (m *managed) destroy(ctx context.Context) error {
-	if _, err := m.b.store(); err != nil {
-		return err
-	}
-	unlock, err := m.slot.lock(ctx)
+	unlock, err := m.lockSlot(ctx)
 	if err != nil {
-		return err
+		// The pane stays, but the program must not.
+		return errors.Join(err, m.b.processes.End(ctx, m.tree(), m.b.opts.Grace))
 	}
 	defer unlock()
 	r, err := m.slot.load()
-	if running, _ := m.Launcher.Running(); running && errors.Is(err, backend.ErrGone) {
-		r, err = m.record, nil // The record has been removed from under a live pane.
+	if err != nil {
+		r = m.record // The record has been removed or damaged, perhaps under a live pane.
 	}
-	if err != nil || r.Launch != m.Launch {
-		return unlessGone(err)
+	if r.Launch != m.Launch {
+		return nil // Another pane has the name now.
 	}
 	return m.b.discard(ctx, m.slot, r)
+}
+
+func (m *managed) lockSlot(ctx context.Context) (unlock func(), err error) {
+	if _, err := m.b.store(); err != nil {
+		return nil, err
+	}
+	return m.slot.lock(ctx)
 }

@@ -50,6 +50,8 @@ type record struct {
 
 func (r record) halfMade() bool { return r.Terminal == "" }
 
+func (r record) tree() proctree.Tree { return r.Program.Tree(r.Marker).Under(r.Launcher) }
+
 func (b *Backend) ref(r record) backend.Ref {
 	return backend.Ref{Address: b.Address(), Instance: r.Terminal, Pane: r.Pane, Name: r.Name}
 }
@@ -148,9 +150,8 @@ func (s slot) clear() error {
 func lock(ctx context.Context, path string) (unlock func(), err error) {
 	ctx, cancel := await.WithTimeout(ctx, lockWait)
 	defer cancel()
-	held, err := statefile.WaitLock(ctx, path)
-	if err != nil {
+	if unlock, err = launcher.Lock(ctx, path); err != nil {
 		return nil, fmt.Errorf("wait for another user of herdr's panes: %w", err)
 	}
-	return held.Discard, nil
+	return unlock, nil
 }

@@ -36,7 +36,7 @@ func (p *pane) destroy(ctx context.Context) error {
 	f := p.f
 	// A program that has yet to start, or whose files are gone, is found under its launcher.
 	root := cmp.Or(f.identify(), f.first)
-	err := p.b.processes.End(ctx, root.Tree(f.tag.Marker), proctree.Grace)
+	err := p.b.processes.End(ctx, root.Tree(f.tag.Marker).Under(f.first), proctree.Grace)
 	if err != nil {
 		return err
 	}

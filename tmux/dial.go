@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/gofrs/flock"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/tmux/internal/control"
 )
@@ -22,7 +24,10 @@ const hubPrefix = "panekit_hub_"
 // no pane is told that it has the focus. It ends the hub once nobody holds the FIFO
 // $2 open, which outlasts no owner. destroy-unattached cannot do that: tmux then
 // frees the session under a client that is still leaving, and crashes.
-const keeperScript = `trap '' INT QUIT TSTP; command exec 3<>"$2" <"$2" 3>&- && read -r _; ` +
+//
+// A full disk has no room for the FIFO. The hub then lasts as long as the process $6.
+const keeperScript = `trap '' INT QUIT TSTP; if [ "$6" = 0 ]; then command exec 3<>"$2" <"$2" 3>&- && read -r _; ` +
+	`else while kill -0 "$6"; do sleep 1; done; fi; ` +
 	shareGate + `; rm -f "$2"; exec "$3" -N -S "$4" kill-session -t "=$5"`
 
 // dial attaches a control client to a new hub, and clears away what dead processes left.
@@ -81,10 +86,10 @@ func (h *hub) cutLifeline() {
 }
 
 func (h *hub) start(ctx context.Context, fresh bool) (err error) {
-	if err := statefile.MkdirAll(h.files); err != nil {
-		return err
+	if err = statefile.MkdirAll(h.files); err == nil {
+		h.lifeline, err = statefile.Listen(h.lifelinePath())
 	}
-	if h.lifeline, err = statefile.Listen(h.lifelinePath()); err != nil {
+	if err != nil && !launcher.DiskIsFull(err) {
 		return err
 	}
 	conn, err := control.Dial(ctx, control.Config{
@@ -120,7 +125,11 @@ func (h *hub) args(fresh bool) []string {
 		args = []string{"-C", "set-option", "-s", "message-limit", "0", ";", "set-option", "-gw", "window-size", "largest", ";"}
 	}
 	args = append(args, "new-session", "-E", "-s", h.name, "-n", "panekit", "-f", "pause-after=5", "--", "/bin/sh", "-c", keeperScript, "sh")
-	for _, word := range []string{h.files, h.lifelinePath(), h.binary, h.socket, h.name} {
+	owner := 0
+	if h.lifeline == nil {
+		owner = os.Getpid()
+	}
+	for _, word := range []string{h.files, h.lifelinePath(), h.binary, h.socket, h.name, strconv.Itoa(owner)} {
 		// On a command line, a ";" at the end of a word would end the command.
 		if start, ok := strings.CutSuffix(word, ";"); ok {
 			word = start + `\;`

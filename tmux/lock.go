@@ -11,7 +11,6 @@ import (
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
-	"github.com/panekit/panekit/internal/statefile"
 )
 
 func (s *server) lockFile() string { return s.files + ".lock" }
@@ -29,7 +28,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 	}
 	ctx, cancel := await.WithTimeoutCause(ctx, b.opts.Patience, backend.ErrLost)
 	defer cancel()
-	held, err := statefile.WaitLock(ctx, s.lockFile())
+	release, err := launcher.Lock(ctx, s.lockFile())
 	if err != nil {
 		b.locking.Give()
 		if ctx.Err() != nil {
@@ -38,7 +37,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 		return nil, err
 	}
 	return func() {
-		held.Discard()
+		release()
 		b.locking.Give()
 	}, nil
 }

@@ -86,8 +86,7 @@ func runtimeDirOf(dir string, ref backend.Ref) (string, bool) {
 	return at.RuntimeDir, serverAt(at).hasLaunch(dir) && (ref.Pane == "" || ref.Instance == filepath.Base(dir))
 }
 
-// followWithoutFiles serves a pane whose launch files have been removed. The process table
-// shows its program, and when that ends, though not with what status.
+// followWithoutFiles serves a pane whose launch files have been removed, from the process table.
 func (b *Backend) followWithoutFiles(f *feed) {
 	ctx, cancel := context.WithCancel(b.life)
 	defer cancel()
@@ -97,7 +96,8 @@ func (b *Backend) followWithoutFiles(f *feed) {
 	case <-ctx.Done():
 		return
 	}
-	if program := f.identify(); program.PID != 0 && program.Wait(ctx) != nil {
+	exit, err := launcher.Live{Process: f.first}.WaitExit(ctx)
+	if err != nil {
 		return
 	}
 	// The answer follows the program's last output.
@@ -105,5 +105,5 @@ func (b *Backend) followWithoutFiles(f *feed) {
 		_, err := h.conn.Do(ctx, h.conn.Ping())
 		return err
 	})
-	f.exited(backend.ExitUnknown)
+	f.exited(exit)
 }

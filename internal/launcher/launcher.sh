@@ -45,7 +45,7 @@ leave() {
 	trap '' USR1 HUP TERM
 	kill -s USR1 -- "-$$"
 	wait
-	exit
+	exit "$status"
 }
 trap leave HUP TERM
 
@@ -62,6 +62,7 @@ printf '%s%03d\033\\' "$announce" "$status" >/dev/tty
 
 cd /
 cat </dev/tty >/dev/null &
-sleep "$linger" &
+# The status can be read here if the disk is full or its file has been removed.
+PANEKIT_EXIT=$status sleep "$linger" &
 wait $!
 leave

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -16,6 +16,13 @@ import (
 
 // HangUp is how long a launcher gets to follow its pane or its server when that has gone.
 const HangUp = 2 * time.Second
+
+const (
+	// exitVar holds the program's status in the environment of the sleep that launcher.sh lingers with.
+	exitVar = "PANEKIT_EXIT"
+	// exitRetry is how often a launcher is looked at between its program's end and that sleep's start.
+	exitRetry = 5 * time.Millisecond
+)
 
 // A Live is a launcher that is running. A launcher lives exactly as long as its pane,
 // so the process table says whether a pane exists when sockets and files cannot.
@@ -63,13 +70,36 @@ func (l Live) Program() (proctree.Process, error) {
 	return jobs[0].Process, nil
 }
 
-// lingers reports whether the launcher has seen its program end, and only keeps the pane open.
-func (l Live) lingers() bool {
+// Exit is [Launcher.Exit] without files. It reports whether the launcher has seen its program end
+// and only keeps the pane open. The status is unknown if the system hides a process's environment.
+func (l Live) Exit() (exit backend.Exit, ended bool) {
 	helpers, _ := proctree.Rows(func(r proctree.Row) bool { return r.Parent == l.PID && r.Group == l.PID })
-	return slices.ContainsFunc(helpers, func(r proctree.Row) bool {
-		seen, _ := proctree.Sight(r.PID)
-		return seen.Name == "sleep"
-	})
+	for _, helper := range helpers {
+		if seen, _ := proctree.Sight(helper.PID); len(seen.Argv) == 0 || filepath.Base(seen.Argv[0]) != "sleep" {
+			continue
+		}
+		if status, err := strconv.Atoi(helper.Getenv(exitVar)); err == nil {
+			return backend.Exit(status), true
+		}
+		return backend.ExitUnknown, true
+	}
+	return backend.ExitUnknown, false
+}
+
+// WaitExit is [Launcher.WaitExit] without files. The status is unknown if the launcher has gone.
+func (l Live) WaitExit(ctx context.Context) (backend.Exit, error) {
+	for {
+		exit, ended := l.Exit()
+		if running, err := l.Running(); ended || !running && err == nil {
+			return exit, nil
+		}
+		if program, _ := l.Program(); program.PID != 0 {
+			_ = program.Wait(ctx) // The next look decides.
+		}
+		if !await.Pause(ctx, exitRetry) {
+			return backend.ExitUnknown, ctx.Err()
+		}
+	}
 }
 
 // ConfirmGone is given the launchers of panes that the server at socket does not have,
@@ -87,7 +117,7 @@ func ConfirmGone(ctx context.Context, launchers []Live, socket string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if !l.lingers() {
+		if _, ended := l.Exit(); !ended {
 			return fmt.Errorf("%w: the pane's process %d still runs, but no server on %s leads to it; stop its run, or end that process",
 				backend.ErrLost, l.PID, socket)
 		}

@@ -35,6 +35,15 @@ type Tree struct {
 	Start uint64
 	// Marker is the value of launch.MarkerVar to look for, or empty.
 	Marker string
+	// Launcher, if set, leads the session that the program runs in. The rest of that
+	// session is in the tree too, but for the launcher's own group.
+	Launcher Process
+}
+
+// Under returns t with its Launcher set.
+func (t Tree) Under(launcher Process) Tree {
+	t.Launcher = launcher
+	return t
 }
 
 // Tree returns the tree whose program is p.
@@ -114,6 +123,7 @@ func (h *hunt) find() ([]entry, error) {
 			queue = append(queue, pid)
 		}
 	}
+	queue = append(queue, t.jobsOf(h.tree.Launcher)...)
 	for _, pid := range h.leaders {
 		if _, taken := t.byPID[pid]; !taken && time.Since(h.looked) < leaderMemory {
 			queue = append(queue, pid)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/proctree/treetest"
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // inGarden returns the processes that work in the garden, which is a test that End does not use.
@@ -45,6 +46,21 @@ func TestEndCatchesWhatIsForkedMeanwhile(t *testing.T) {
 				t.Errorf("%v outlived End", left)
 			}
 		})
+	}
+}
+
+func TestEndCatchesAProcessThatKeepsChangingItsID(t *testing.T) {
+	for range 10 {
+		garden := treetest.New(t)
+		// Each generation holds the root's lock, starts the next and exits. Removing the garden ends the line.
+		child, _ := spawn(t, garden.Script(`echo 'setsid env -i /bin/sh hop & exit' >hop; exec 9>lock; flock 9; sh hop; exec sh rest root`))
+		garden.Await("root")
+		end(t, child.Tree(), time.Second)
+		lock, err := statefile.TryLock(filepath.Join(garden.Dir, "lock"))
+		if err != nil {
+			t.Fatalf("a generation outlived End: %v", err)
+		}
+		lock.Discard()
 	}
 }
 

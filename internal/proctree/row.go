@@ -1,6 +1,10 @@
 package proctree
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/panekit/panekit/internal/launch"
+)
 
 // A Row is one running process and its place among the others.
 type Row struct {
@@ -23,8 +27,11 @@ func Rows(match func(Row) bool) ([]Row, error) {
 	return rows, nil
 }
 
-// Marker returns the marker in p's environment, or "" if it has none that we may see.
-func (p Process) Marker() string {
-	marker, _ := markerOf(p.PID)
-	return marker
+// Getenv returns a variable that p started with, or "" if it has none that we may see.
+func (p Process) Getenv(name string) string {
+	value, _ := variableOf(p.PID, name)
+	return value
 }
+
+// Marker returns the marker in p's environment, as [Process.Getenv] does.
+func (p Process) Marker() string { return p.Getenv(launch.MarkerVar) }

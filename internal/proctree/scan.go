@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/panekit/panekit/internal/launch"
@@ -77,15 +78,25 @@ func readTable(since uint64) (*table, error) {
 	return t, nil
 }
 
+// jobsOf returns the members of leader's session that are outside its group.
+func (t *table) jobsOf(leader Process) []int {
+	if leader.PID == 0 || t.byPID[leader.PID].Process != leader {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(t.under[leader.PID]), func(pid int) bool { return t.byPID[pid].group == leader.PID })
+}
+
 // markerOf returns the marker that pid carries, or "" if it has none that we may see.
-func markerOf(pid int) (string, error) {
+func markerOf(pid int) (string, error) { return variableOf(pid, launch.MarkerVar) }
+
+func variableOf(pid int, name string) (string, error) {
 	env, err := environ(pid)
 	if errors.Is(err, os.ErrPermission) {
 		return "", nil
 	}
 	for variable := range bytes.SplitSeq(env, []byte{0}) {
-		if marker, ok := bytes.CutPrefix(variable, []byte(launch.MarkerVar+"=")); ok {
-			return string(marker), nil
+		if value, ok := bytes.CutPrefix(variable, []byte(name+"=")); ok {
+			return string(value), nil
 		}
 	}
 	return "", err
