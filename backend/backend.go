@@ -45,6 +45,9 @@ type Backend interface {
 type Adopter interface {
 	// Adopt returns the pane with the multiplexer's id target, such as "%3" or "w1:p2".
 	// Its Resize and Destroy fail with [errors.ErrUnsupported].
+	//
+	// Its program is the job in the foreground now. A pane at a shell's prompt has none:
+	// it can be read, but counts as exited, so that no input is ever run as a command.
 	Adopt(ctx context.Context, target string) (Pane, error)
 }
 

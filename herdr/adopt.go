@@ -30,7 +30,7 @@ const adoptedInstance = "%s %d %d"
 
 // Adopt returns a person's pane by its id, such as "w1:p2". Its program is the job
 // in the foreground now. That has exited, with an unknown status, once the pane is
-// back at a shell.
+// back at a shell, and from the start if the pane is at one now.
 func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error) {
 	return b.handOut(ctx, func(ctx context.Context) (*pane, error) {
 		at := place{client: b.connect()}

@@ -17,7 +17,8 @@ import (
 // The pane's program is the one in its foreground now. Once that has quit to a shell
 // it counts as exited, with an unknown status, and input is refused; the screen and
 // the output go on for as long as the pane does. Input is refused too while the
-// program is suspended, or if it would reach synchronised panes.
+// program is suspended, or if it would reach synchronised panes. A pane that is at a
+// shell's prompt has no program, and counts as exited from the start.
 func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error) {
 	if !paneID.MatchString(target) {
 		return nil, fmt.Errorf("%w: %q is not a tmux pane id such as %%3; tmux list-panes -a shows them", backend.ErrInvalid, target)
@@ -40,10 +41,9 @@ func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error
 // An occupant is the program that had an adopted pane's terminal at adoption.
 type occupant struct {
 	// first is the pane's first process, and leader leads the foreground group.
+	// leader is zero if the pane was at a shell's prompt.
 	first  int
 	leader proctree.Process
-	// guarded says that it was no shell at its prompt, so input is not meant for one.
-	guarded bool
 }
 
 // inFront returns the leader of the foreground group, or its oldest member once the
@@ -57,36 +57,40 @@ func (o *occupant) inFront() (pid int, front proctree.Sighting, err error) {
 		front, err = proctree.Sight(pid)
 	}
 	if errors.Is(err, os.ErrProcessDone) {
-		return o.first, proctree.Sighting{HasChildren: true}, nil
+		return o.first, proctree.Sighting{}, nil
 	}
 	return pid, front, err
 }
 
+// isShell reports whether a process would run our input as commands. A first process
+// that is a shell counts even before it prompts, as it reads the input later.
+func (o *occupant) isShell(pid int, seen proctree.Sighting) bool {
+	return seen.Prompts() || pid == o.first && proctree.ReadsCommands(seen.Name, seen.Argv)
+}
+
 func (o *occupant) look() error {
 	pid, front, err := o.inFront()
-	if err != nil {
+	if err != nil || o.isShell(pid, front) {
+		o.leader = proctree.Process{}
 		return err
 	}
-	// A first process with no child may be a shell that has yet to prompt.
-	// One with a child may be "agent; exec bash".
-	o.guarded = !front.Prompts() && (pid != o.first || front.HasChildren)
 	o.leader, err = proctree.Identify(pid)
 	return err
 }
 
 // instance carries the occupant, so that a later Attach does not take a shell for it.
 func (o *occupant) instance(server string) string {
-	return fmt.Sprintf("%s/%d/%d/%d/%t", server, o.first, o.leader.PID, o.leader.Start, o.guarded)
+	return fmt.Sprintf("%s/%d/%d/%d", server, o.first, o.leader.PID, o.leader.Start)
 }
 
 func parseOccupant(instance, server string, first int) (o *occupant, same bool) {
 	o = new(occupant)
-	_, rest, _ := strings.Cut(instance, "/")
-	_, err := fmt.Sscanf(rest, "%d/%d/%d/%t", &o.first, &o.leader.PID, &o.leader.Start, &o.guarded)
-	return o, err == nil && o.first == first && o.instance(server) == instance
+	theirs, rest, _ := strings.Cut(instance, "/")
+	_, err := fmt.Sscanf(rest, "%d/%d/%d", &o.first, &o.leader.PID, &o.leader.Start)
+	return o, err == nil && o.first == first && theirs == server
 }
 
-var errQuit = fmt.Errorf("%w: the program that was adopted has quit", backend.ErrExited)
+var errQuit = fmt.Errorf("%w: the adopted program has quit, or the pane was at a shell's prompt", backend.ErrExited)
 
 // quit returns nil while the occupant runs, even if suspended.
 func (o *occupant) quit() error {
@@ -94,7 +98,7 @@ func (o *occupant) quit() error {
 	if err != nil {
 		return err
 	}
-	if !running || o.guarded && proctree.EndedInShell(o.leader.PID) {
+	if !running || proctree.EndedInShell(o.leader.PID) {
 		return errQuit
 	}
 	return nil
@@ -106,14 +110,11 @@ var (
 )
 
 func (o *occupant) hasTerminal() error {
-	if !o.guarded {
-		return nil
-	}
 	pid, front, err := o.inFront()
 	switch {
 	case err != nil:
 		return err
-	case front.Prompts():
+	case o.isShell(pid, front):
 		return errShellInFront
 	case pid != o.leader.PID:
 		return errOtherInFront

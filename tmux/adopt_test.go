@@ -159,17 +159,18 @@ func TestShellThatFollowsAWrappedProgramGetsNothing(t *testing.T) {
 	})
 }
 
-func TestShellAdoptedAtItsPromptTakesCommands(t *testing.T) {
+func TestShellAdoptedAtItsPromptIsFollowedButGetsNothing(t *testing.T) {
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, server := shared(t, tm)
-		pane := must(b.Adopt(bound(t), personsShell(t, server)))(t)
-		check(t, pane.Paste(bound(t), agent+"\n"))
+		id := personsShell(t, server)
+		pane := must(b.Adopt(bound(t), id))(t)
+		runsNothing(t, server, pane, backend.ErrExited)
+		server.Run(t, "send-keys", "-t", id, "exec "+agent, "Enter")
 		shows(t, pane, "ready")
-		check(t, pane.Keys(bound(t), "C-d"))
-		prompts(t, pane, 2)
-		check(t, pane.Paste(bound(t), "exit\n"))
-		must(pane.Wait(bound(t)))(t)
+		is(t, pane.Paste(bound(t), "text"), backend.ErrExited, backend.ErrNotSent)
+		server.Run(t, "send-keys", "-t", id, "C-d")
 		drain(t, pane)
+		equal(t, "the exit", must(pane.Wait(bound(t)))(t), backend.ExitUnknown)
 	})
 }
 

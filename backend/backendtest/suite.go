@@ -82,6 +82,7 @@ func Run(t *testing.T, config Config) {
 		{"AttachFindsOnlyThatPane", attachFindsOnlyThatPane},
 		{"OwnersStayApart", ownersStayApart},
 		{"Adopt", adopt},
+		{"AdoptedShellGetsNoInput", adoptedShellGetsNoInput},
 
 		{"PasteIsExact", pasteIsExact},
 		{"BadInputSendsNothing", badInputSendsNothing},

@@ -2,14 +2,12 @@ package backendtest
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/screen"
 )
 
 func liveNameIsReattached(h *harness) {
@@ -138,36 +136,4 @@ func ownersStayApart(h *harness) {
 	h.lists(other, theirs)
 	h.alive(theirs)
 	h.equal("whether the other owner's program runs", h.running("theirs"), true)
-}
-
-func adopt(h *harness) {
-	adopter, ok := h.b.(backend.Adopter)
-	if ok != (h.PersonsPane != nil) {
-		h.Fatalf("whether the backend is an Adopter is %v, but Config.PersonsPane says otherwise", ok)
-	}
-	if !ok {
-		return
-	}
-	moves := puppet{{Hold: h.path("person")}, {Record: h.path("input")}, {Print: pasteOn + ready}, {Await: h.path("gate")}, exit(0)}
-	pane := must(adopter.Adopt(h.ctx, h.PersonsPane(h.T, h.b, moves.argv())))(h)
-	size := h.shows(pane, ready).Size
-	h.equal("Ref.Adopted", pane.Ref().Adopted, true)
-	h.lists(h.b)
-	h.is("Resize", pane.Resize(h.ctx, screen.Size{Cols: 50, Rows: 15}), errors.ErrUnsupported)
-	h.is("Destroy", pane.Destroy(h.ctx), errors.ErrUnsupported)
-	h.hasSize(pane, size)
-	h.alive(pane)
-
-	again := must(h.b.Attach(h.ctx, pane.Ref()))(h)
-	h.is("Destroy after Attach", again.Destroy(h.ctx), errors.ErrUnsupported)
-	h.ok(again.Paste(h.ctx, "a\nb"))
-	h.equal("the input", h.received(again, "input"), pasteStart+"a\nb"+pasteEnd)
-	if _, err := adopter.Adopt(h.ctx, "no such pane"); err == nil {
-		h.Error("Adopt found a pane that does not exist")
-	}
-
-	h.ok(h.b.Close())
-	h.equal("whether the person's program runs after Close", h.running("person"), true)
-	h.touch("gate")
-	h.ended("person")
 }
