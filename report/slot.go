@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -162,12 +163,15 @@ func (s *Slot) SealBytes(output []byte) (Report, error) {
 // Cleanup removes the attempt's folder, and .panekit if no other run uses it, once
 // the report is sealed or if the agent wrote nothing there. Otherwise it returns the
 // path that it has kept: the file, or the folder if the agent wrote something else.
+// It also keeps a file to which the agent has given another text since the seal.
 // Either way it takes the attempt's line out of git's info/exclude.
 // Call it when the agent has stopped. It is idempotent.
 func (s *Slot) Cleanup() (kept string, err error) {
+	state, body := s.inspect(true)
 	// The agent's copy is the only good one if the sealed copy has been altered.
-	_, unsealed := s.stored()
-	stays, err := s.folder.remove(unsealed == nil, s.State().Kind == Missing)
+	sealed, unsealed := s.stored()
+	rewritten := len(body) > 0 && !bytes.Equal(body, sealed.Body)
+	stays, err := s.folder.remove(unsealed == nil && !rewritten, state.Kind == Missing)
 	err = errors.Join(err, excludeFile(s.claim.Exclude).remove(s.claim.Attempt))
 	if !stays {
 		return "", err

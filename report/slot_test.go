@@ -161,7 +161,10 @@ func TestSealedBytesOutliveEditsRestartsAndTheWorkspace(t *testing.T) {
 	r.finish("edited\n")
 	wantErr(t, report.ErrSealed)(r.Seal(r.ctx))
 	sealed(r.Wait(r.ctx))
-	awaittest.Must(r.Cleanup())
+	if kept := awaittest.Must(r.Cleanup()); kept != r.Path() {
+		t.Errorf("kept %q, and not the only copy of the edited report", kept)
+	}
+	awaittest.Must(0, r.Discard())
 	r.restart()
 	wantEmpty(t, r.dir)
 	awaittest.Must(0, os.Remove(r.dir))

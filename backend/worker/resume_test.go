@@ -278,6 +278,9 @@ func TestSealOutlivesItsResultAndALaterEdit(t *testing.T) {
 	r.equal("the stored phase", r.receipt().Phase, worker.Running)
 	r.ok(os.MkdirAll(filepath.Dir(r.reportFile()), 0o700))
 	r.write(r.reportFile(), "Second thoughts.\n"+r.endLine()+"\n")
-	r.wantSealed(r.run(task), 1)
+	res := r.run(task)
+	r.wantSealed(res, 1)
+	r.equal("the file that is kept", res.File, r.reportFile())
+	r.ok(errOf(r.operator().GC(r.ctx, time.Nanosecond)))
 	r.wantNothingLeft()
 }
