@@ -64,6 +64,7 @@ func badRows() map[string]string {
 		`{"prompt": "x"},`:                   "one whole JSON object",
 		`{"prompt": "x"} {"prompt": "y"}`:    "one whole JSON object",
 		"{\"prompt\": \"caf\xe9\"}":          "not UTF-8",
+		"{\"id\": 1}\r{\"id\": 2}":           "carriage return",
 		`{"task": "x"}`:                      `no key is named "task"`,
 		`{"prompt": "x", "Prompt": "y"}`:     `"prompt" is given twice`,
 		`{"id": "first"}`:                    "on line 1 too",

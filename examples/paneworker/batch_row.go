@@ -32,6 +32,9 @@ func parseRow(text []byte, spec taskSpec) (taskSpec, error) {
 		return spec, errors.New(shape)
 	}
 	if err := json.Unmarshal(text, &struct{}{}); err != nil {
+		if bytes.ContainsRune(text, '\r') {
+			return spec, errors.New("a line ends with a carriage return alone; save the file with LF or CRLF line ends")
+		}
 		return spec, fmt.Errorf("%w; %s", err, shape)
 	}
 	spec.Command = slices.Clone(spec.Command) // decoding would write over the default
