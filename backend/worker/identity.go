@@ -98,6 +98,8 @@ func (r *record) optionDifference(t *Task) string {
 		return fmt.Sprintf("another program as its command (%q)", r.Program)
 	case r.Permission != t.Permission:
 		return fmt.Sprintf("another permission (%q)", r.Permission)
+	case r.Identity == nil && !slices.Equal(r.Passed, t.passed()):
+		return fmt.Sprintf("other variables in its env (%q)", r.Passed)
 	case r.Identity == nil:
 		return "" // a receipt of format version 1 has no more fields
 	}
