@@ -33,10 +33,9 @@ func (c *Conversation) applyPolicy(ctx context.Context) {
 			return
 		}
 		decision := c.profile.decide(c.launch, v, c.pane.Ref().Adopted)
-		if c.policy != nil {
-			copied := *q
-			copied.Options = slices.Clone(q.Options)
-			decision = c.policy(ctx, copied, decision)
+		decision, open := c.consult(ctx, *q, decision)
+		if !open {
+			continue
 		}
 		if decision.Option == "" && decision.Proceed {
 			if answers[key]++; answers[key] > maxAnswers {
@@ -51,6 +50,29 @@ func (c *Conversation) applyPolicy(ctx context.Context) {
 				t.asking.question, t.asking.referred = &referred, true
 			}
 		})
+	}
+}
+
+// consult returns the caller's decision on q. If the question goes or the conversation
+// closes first, open is false, and the policy is left to return in its own time.
+func (c *Conversation) consult(ctx context.Context, q Question, usual Decision) (_ Decision, open bool) {
+	if c.policy == nil {
+		return usual, true
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	q.Options = slices.Clone(q.Options)
+	decided := make(chan Decision, 1)
+	go func() {
+		decided <- c.policy(ctx, q, usual)
+		cancel()
+	}()
+	err := c.await(ctx, 0, func(t *tracker) bool { return !t.asking.is(q.ID) })
+	select {
+	case decision := <-decided:
+		return decision, err != nil
+	default:
+		return Decision{}, false
 	}
 }
 

@@ -59,6 +59,8 @@ func (t *tracker) ask(key string, q Question) {
 // option is an option's label in any letter case, the start of just one label,
 // or an option's number from 1. "Escape" dismisses any question. One with no
 // options takes key names, such as "y Enter".
+//
+// If the keys show no effect it fails with [ErrUncertain], and the question gets a new id.
 func (c *Conversation) Answer(ctx context.Context, id, option string) error {
 	if err := c.keyboard.Take(ctx); err != nil {
 		return err
@@ -204,7 +206,11 @@ func (c *Conversation) confirm(ctx context.Context, id string, selected int, nam
 	for i, name := range names {
 		keys[i] = backend.Key(name)
 	}
-	c.update(func(t *tracker) { t.confirmed = true })
+	var before string
+	var reports uint64
+	c.update(func(t *tracker) {
+		t.confirmed, before, reports = true, gist(t.snap.Text()), t.stream.Worked+t.reported.Worked
+	})
 	if err := c.pane.Keys(ctx, keys...); err != nil {
 		return err
 	}
@@ -212,12 +218,19 @@ func (c *Conversation) confirm(ctx context.Context, id string, selected int, nam
 	if err != nil && !errors.Is(err, errBound) {
 		return err
 	}
+	var ignored bool
 	c.update(func(t *tracker) {
-		if t.asking.deaf = ""; t.asking.is(id) {
-			// Either the keys were lost or the same question was asked again. It gets a new id in both cases.
-			t.asking.deaf = t.asking.key
-			t.asking.close()
+		t.asking.deaf = ""
+		if !t.asking.is(id) {
+			return
 		}
+		// Either the keys were lost or the same question was asked again. It gets a new id in both cases.
+		ignored = gist(t.snap.Text()) == before && t.stream.Worked+t.reported.Worked == reports
+		t.asking.deaf = t.asking.key
+		t.asking.close()
 	})
+	if ignored {
+		return uncertain(fmt.Errorf("nothing has changed %v after the keys; look at the question again, which now has another id", c.timing.React))
+	}
 	return nil
 }

@@ -94,7 +94,7 @@ func TestADenialEndsTheTurn(t *testing.T) {
 
 func TestTheSameDialogAskedAgainHasAnotherID(t *testing.T) {
 	each(t, inBubble, func(s *stage) {
-		s.start(turns(steps(approval(), approval(), bt.Step{Say: "Done."})))
+		s.start(turns(steps(approval(), bt.Step{Say: "Once more."}, approval(), bt.Step{Say: "Done."})))
 		turn := s.send("hello")
 		first := s.ends(turn, screen.Blocked).Question
 		s.ok(s.conv.Answer(s.ctx, first.ID, "Yes"))
@@ -287,5 +287,43 @@ func TestASlowRestartAfterAnAnswerIsNoQuestion(t *testing.T) {
 	each(t, onScreen, func(s *stage) {
 		s.start(bt.Agent{Start: steps(offer("Trust ${PWD}?", "Yes", "No"), bt.Step{Say: "Restarting"}, bt.Step{Work: 15 * time.Second})})
 		s.ends(s.send("hello"), screen.Ready)
+	})
+}
+
+func TestAnAnswerThatTheDialogIgnoresIsAnError(t *testing.T) {
+	each(t, inBubble, func(s *stage) {
+		s.start(turns(steps(approval(), bt.Step{Say: "Done."})))
+		s.ends(s.send("hello"), screen.Blocked)
+		s.pane = lossyPane{s.pane, map[backend.Key]bool{}}
+		s.resume()
+		s.is(s.conv.Answer(s.ctx, s.becomes(screen.Blocked).Question.ID, "Yes"), agent.ErrUncertain)
+		s.logged(bt.Chose)
+		s.ok(s.conv.Answer(s.ctx, s.becomes(screen.Blocked).Question.ID, "Yes"))
+		s.logged(bt.Chose, "Yes")
+	})
+}
+
+func TestASlowPolicyHoldsUpNeitherCloseNorTheNextQuestion(t *testing.T) {
+	each(t, []way{"screen", "osc"}, func(s *stage) {
+		asked, release := make(chan context.Context), make(chan struct{})
+		defer close(release)
+		s.opts.Policy = func(ctx context.Context, _ agent.Question, _ agent.Decision) agent.Decision {
+			asked <- ctx
+			<-release
+			return agent.Decision{Option: "Yes, always"}
+		}
+		s.start(turns(steps(approval(), offer("Allow more?", "Yes", "Yes, always"))))
+		s.send("hello")
+		first := <-asked
+		s.ok(s.pane.Keys(s.ctx, backend.Enter))
+		second := <-asked
+		s.is(first.Err(), context.Canceled)
+		s.ok(second.Err())
+
+		began := time.Now()
+		s.ok(s.conv.Close())
+		s.took(began, 0, 0)
+		s.is(second.Err(), context.Canceled)
+		s.logged(bt.Chose, "Yes")
 	})
 }

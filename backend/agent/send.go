@@ -11,7 +11,7 @@ import (
 
 var (
 	// ErrUncertain means that Enter was pressed, or may have been pasted, and nothing showed
-	// whether the agent took the message. Sending it again may run it twice.
+	// whether the agent took the message or the answer. Sending it again may run it twice.
 	ErrUncertain = errors.New("uncertain whether the message was taken")
 	// ErrBlocked means that a [Question] must be answered first.
 	ErrBlocked = errors.New("the agent is blocked")

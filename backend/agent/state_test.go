@@ -130,20 +130,6 @@ func TestAReportedFailureNeedsNoRule(t *testing.T) {
 	})
 }
 
-func TestFailureReadsTheAgentsWords(t *testing.T) {
-	for message, want := range map[string][3]string{
-		"Overloaded":                            {"failed"},
-		"401 Unauthorized":                      {"failed", "login"},
-		"Quota exceeded":                        {"limited"},
-		"You've hit your limit · resets 7:30pm": {"limited", "", "7:30pm"},
-		"Usage limit. Try again in 2 hours.":    {"limited", "", "in 2 hours"},
-	} {
-		if s := agent.Failure(message); [3]string{string(s.State), string(s.Kind), s.Reset} != want || s.Message != message {
-			t.Errorf("%q gave %+v, want %q", message, s, want)
-		}
-	}
-}
-
 func TestInterruptEndsTheTurnAsInterrupted(t *testing.T) {
 	each(t, everyWay, func(s *stage) {
 		s.start(bt.Agent{Spinner: true, Turns: [][]bt.Step{{{Work: time.Hour}}}})

@@ -1,9 +1,6 @@
 package agent
 
 import (
-	"regexp"
-	"strings"
-
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/screen"
 )
@@ -56,25 +53,3 @@ const (
 	// stillness may well be at work in silence.
 	ByStillness Evidence = "stillness"
 )
-
-var (
-	limitWords = regexp.MustCompile(`(?i)usage.limit|rate.limit|limit reached|hit your .*limit|quota|credit balance|resource.exhausted|\b429\b`)
-	resetWords = regexp.MustCompile(`(?i)\b(?:resets?|try again|retry) ((?:at|in|on|after) [^\n·"]*?|\d[^\n·"]*?)\s*(?:\.\s|\.?$|[\n·"])`)
-	loginWords = regexp.MustCompile(`(?i)/login|\b(log|sign) ?in again|not logged in|unauthori[sz]ed|unauthenticated|failed to authenticate|invalid api key|key is not valid|\b401\b`)
-)
-
-// Failure returns the status for a turn that is known to have failed with message,
-// where no screen rule says how: Limited, Failed for want of a login, or just Failed.
-func Failure(message string) Status {
-	s := Status{State: screen.Failed, Message: strings.TrimSpace(message)}
-	switch {
-	case limitWords.MatchString(message):
-		s.State = screen.Limited
-		if found := resetWords.FindStringSubmatch(s.Message); found != nil {
-			s.Reset = found[1]
-		}
-	case loginWords.MatchString(message):
-		s.Kind = screen.KindLogin
-	}
-	return s
-}
