@@ -60,7 +60,7 @@ const openCodeConfig = `{
     "name": "Mock",
     "npm": "@ai-sdk/openai-compatible",
     "options": {"baseURL": "%s/v1", "apiKey": "{env:MOCK_API_KEY}"},
-    "models": {"first": {"name": "First"}, "second": {"name": "Second"}}
+    "models": {"first": {"name": "First", "limit": {"context": 200000, "output": 32000}}, "second": {"name": "Second"}}
   }}
 }
 `

@@ -11,9 +11,12 @@ type anthropic struct{}
 
 func (anthropic) parse(_ *http.Request, body []byte) (request, error) {
 	var in struct {
-		Model    string
-		Stream   bool
-		Tools    []struct{}
+		Model  string
+		Stream bool
+		Tools  []struct {
+			Name   string
+			Schema struct{ Properties object } `json:"input_schema"`
+		}
 		Messages []struct {
 			Role    string
 			Content content
@@ -25,6 +28,9 @@ func (anthropic) parse(_ *http.Request, body []byte) (request, error) {
 	}
 	err := json.Unmarshal(body, &in)
 	req := request{model: in.Model, effort: in.Output.Effort, stream: in.Stream, side: len(in.Tools) == 0, wantJSON: in.Output.Format != nil}
+	for _, tool := range in.Tools {
+		req.noJobs = req.noJobs || tool.Name == "Bash" && tool.Schema.Properties["run_in_background"] == nil
+	}
 	for _, m := range in.Messages {
 		for _, p := range m.Content {
 			if p.Type == "tool_result" {
@@ -56,7 +62,7 @@ func (anthropic) tool(c call) (name string, input object) {
 }
 
 func (a anthropic) answer(r *reply) {
-	usage := object{"input_tokens": 10, "output_tokens": 10}
+	usage := object{"input_tokens": r.inputTokens(), "output_tokens": 10}
 	message := object{"id": "msg_" + r.id, "type": "message", "role": "assistant", "model": r.model, "content": []object{}, "usage": usage}
 	if !r.stream {
 		message["content"], message["stop_reason"] = []object{{"type": "text", "text": r.Text}}, "end_turn"
@@ -73,6 +79,9 @@ func (a anthropic) answer(r *reply) {
 	r.send(object{"type": "content_block_stop", "index": 0})
 	stop := "end_turn"
 	for i, c := range r.calls {
+		if job, ok := c.(jobCall); ok && r.noJobs {
+			c = shellCall{command: job.detached()}
+		}
 		name, input := a.tool(c)
 		stop = "tool_use"
 		r.send(object{"type": "content_block_start", "index": i + 1, "content_block": object{"type": "tool_use", "id": "toolu_" + r.callID(i), "name": name, "input": object{}}})

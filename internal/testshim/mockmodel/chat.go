@@ -37,7 +37,7 @@ func (chat) tool(c call) (name string, arguments object) {
 		return "bash", object{"command": c.command}
 	case jobCall:
 		// OpenCode's shell tool has no option for it.
-		return "bash", object{"command": "nohup " + c.command + " >/dev/null 2>&1 &"}
+		return "bash", object{"command": c.detached()}
 	case subagentCall:
 		return "task", object{"description": "Do a part", "prompt": c.task, "subagent_type": "general"}
 	case namedCall:
@@ -53,7 +53,7 @@ func (c chat) answer(r *reply) {
 		r.send(object{
 			"id": "chatcmpl-" + r.id, "object": "chat.completion.chunk", "model": r.model,
 			"choices": []object{{"index": 0, "delta": delta, "finish_reason": finish}},
-			"usage":   object{"prompt_tokens": 10, "completion_tokens": 10, "total_tokens": 20},
+			"usage":   object{"prompt_tokens": r.inputTokens(), "completion_tokens": 10, "total_tokens": r.inputTokens() + 10},
 		})
 	}
 	chunk(object{"role": "assistant"}, nil)

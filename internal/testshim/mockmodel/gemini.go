@@ -66,7 +66,7 @@ func (g gemini) answer(r *reply) {
 		if last {
 			candidate["finishReason"] = "STOP"
 		}
-		usage := object{"promptTokenCount": 10, "candidatesTokenCount": 10, "totalTokenCount": 20}
+		usage := object{"promptTokenCount": r.inputTokens(), "candidatesTokenCount": 10, "totalTokenCount": r.inputTokens() + 10}
 		return object{"responseId": r.id, "candidates": []object{candidate}, "usageMetadata": usage}
 	}
 	if !r.stream {

@@ -42,6 +42,8 @@ type request struct {
 	// for a title. It may hold a copy of the prompt.
 	side     bool
 	wantJSON bool
+	// noJobs says that the shell tool, as the agent describes it, cannot run a command in the background.
+	noJobs bool
 }
 
 // add appends a part of a message that the API attributes to speaker.

@@ -94,7 +94,7 @@ func (p responses) answer(r *reply) {
 		call["call_id"] = "call_" + r.callID(i)
 		r.send(object{"type": "response.output_item.done", "output_index": i + 1, "item": call})
 	}
-	usage := object{"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
+	usage := object{"input_tokens": r.inputTokens(), "output_tokens": 10, "total_tokens": r.inputTokens() + 10}
 	r.send(object{"type": "response.completed", "response": object{"id": "resp_" + r.id, "usage": usage}})
 }
 

@@ -26,6 +26,9 @@ type Step struct {
 	Failure Failure
 	// Reset is when a UsageLimit lifts.
 	Reset time.Time
+	// Context is the size in tokens that the response gives for the conversation.
+	// One near the model's limit makes an agent compact it.
+	Context int
 
 	calls []call
 }
@@ -70,6 +73,9 @@ type (
 		arguments object
 	}
 )
+
+// detached returns the command as a model writes it for a shell tool that has no background option.
+func (c jobCall) detached() string { return "nohup " + c.command + " >/dev/null 2>&1 &" }
 
 // Say answers with text and ends the turn.
 func Say(text string) Step { return Step{Text: text} }

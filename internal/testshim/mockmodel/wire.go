@@ -31,6 +31,9 @@ type reply struct {
 // callID names the response's nth tool call.
 func (r *reply) callID(n int) string { return fmt.Sprintf("%s_%d", r.id, n) }
 
+// inputTokens returns the usage to report for the request.
+func (r *reply) inputTokens() int { return max(10, r.Context) }
+
 // send writes one server-sent event, named after its type if it has one.
 func (r *reply) send(event object) {
 	r.w.Header().Set("Content-Type", "text/event-stream")
