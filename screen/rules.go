@@ -3,6 +3,7 @@ package screen
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clipperhouse/displaywidth"
@@ -19,6 +20,8 @@ type ScreenRules struct {
 	// Sidebar matches, in the last row, the left edge of a panel that runs down
 	// the right of the screen. The panel is cut from every row.
 	Sidebar *regexp.Regexp `toml:"sidebar"`
+	// Jobs finds where the agent counts its shell jobs. The numbers in its group named jobs are added up.
+	Jobs *Match `toml:"jobs" json:",omitempty"`
 	// Rules are tried in order, and the first that matches decides.
 	Rules []Rule `toml:"-"`
 }
@@ -69,6 +72,7 @@ func (r *ScreenRules) Classify(s *Snapshot) Verdict {
 	page := r.divide(s)
 	for i := range r.Rules {
 		if v, ok := r.Rules[i].apply(&page); ok {
+			v.Jobs = r.countJobs(&page)
 			return v
 		}
 	}
@@ -76,6 +80,19 @@ func (r *ScreenRules) Classify(s *Snapshot) Verdict {
 		return Verdict{State: Blocked, Kind: KindMenu, Rule: "menu", Dialog: page.describe()}
 	}
 	return Verdict{State: Unknown, Input: page.input}
+}
+
+func (r *ScreenRules) countJobs(p *page) (total int) {
+	if r.Jobs == nil {
+		return 0
+	}
+	groups, _ := r.Jobs.match(p)
+	for word := range strings.FieldsSeq(groups["jobs"]) {
+		if n, err := strconv.ParseUint(word, 10, 16); err == nil {
+			total += int(n)
+		}
+	}
+	return total
 }
 
 // A page is a snapshot divided into regions. Exactly one of input and dialogRows is set,

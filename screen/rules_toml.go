@@ -78,10 +78,16 @@ func (r *ScreenRules) clone() ScreenRules {
 	c := *r
 	c.Rules = slices.Clone(r.Rules)
 	in, d := &c.Input, &c.Dialog
-	for _, p := range []**regexp.Regexp{
+	patterns := []**regexp.Regexp{
 		&c.Sidebar, &in.Prompt, &in.Top, &in.Bottom, &in.Rest, &in.Cover, &in.Trim, &in.Entry, &in.Hint, &in.Pasted,
 		&d.Top, &d.Buttons, &d.Unmarked,
-	} {
+	}
+	if r.Jobs != nil {
+		j := *r.Jobs
+		c.Jobs = &j
+		patterns = append(patterns, &j.Dialog, &j.Whole, &j.Last, &j.Trim, &j.Input, &j.Footer, &j.Bottom, &j.Title)
+	}
+	for _, p := range patterns {
 		if *p != nil {
 			*p = new(**p)
 		}

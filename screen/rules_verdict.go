@@ -38,6 +38,10 @@ const (
 	KindInterrupted Kind = "interrupted"
 	// KindEarly marks a ready screen that an agent also shows before it has finished starting.
 	KindEarly Kind = "early"
+	// KindRefused marks the failure of a turn whose prompt one of the user's hooks refused.
+	KindRefused Kind = "refused"
+	// KindSubagent marks work that only subagents are doing: the agent's own turn is over, and they will start another.
+	KindSubagent Kind = "subagent"
 )
 
 // A Verdict is what [ScreenRules] make of one snapshot.
@@ -50,6 +54,8 @@ type Verdict struct {
 	// Message and Reset are the rule's groups of those names: the agent's words
 	// for a failure, and for when a limit ends.
 	Message, Reset string
+	// Jobs counts the shell jobs that the screen says are running in the background.
+	Jobs int
 	// Dialog is set when State is Blocked.
 	Dialog *Dialog
 	// Input is set when the input box is on screen.

@@ -49,7 +49,7 @@ func (t *tracker) boxLeft(found time.Time) bool {
 
 // free says that no turn is running, and that the screen is fit to type into.
 func (t *tracker) free() bool {
-	if !t.knowsReady && t.sent == nil && t.picture.value == "" && !t.stood(t.claim.at, t.timing.Settle) {
+	if !t.knowsReady && !t.prompted && t.picture.value == "" && !t.stood(t.claim.at, t.timing.Settle) {
 		// A first report of idle can outrun the first frame.
 		return false
 	}
@@ -92,6 +92,6 @@ func (t *tracker) claimBox(m Message, ask bool) (d *draft, shown bool, err error
 		t.wantsBox = ask
 		return nil, false, errOccupied
 	}
-	t.typing, t.sent, t.unsubmitted = true, d, d
+	t.typing, t.prompted, t.sent, t.unsubmitted = true, true, d, d
 	return d, shown, nil
 }

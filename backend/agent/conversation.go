@@ -43,6 +43,9 @@ type Options struct {
 	// Asked is how many questions were over before this Conversation, if it
 	// takes up an earlier one. An open question then keeps its id.
 	Asked int
+	// UnderWay says that the agent took a prompt before this Conversation. It is then past
+	// its start-up: a screen that moves is work, and one that no rule knows is no question.
+	UnderWay bool
 	// Logger gets a line for each dialog answered. Nil means none.
 	Logger *slog.Logger
 }
@@ -87,6 +90,7 @@ func New(pane backend.Pane, opts Options) *Conversation {
 		tracker: newTracker(opts.Profile, secret.New(opts.Launch.Env, opts.Launch.Secrets), time.Now()),
 	}
 	c.tracker.asking.number = opts.Asked
+	c.tracker.begun, c.tracker.prompted = opts.UnderWay, opts.UnderWay
 	c.timer = time.AfterFunc(time.Hour, func() { c.update(func(*tracker) {}) })
 	c.timer.Stop()
 	c.workers.Go(func() { c.followScreen(ctx) })
@@ -121,7 +125,11 @@ func (c *Conversation) Status() (s Status) {
 
 // LastProgress returns when the agent last showed something new. Spinners and timers do not count.
 func (c *Conversation) LastProgress() (at time.Time) {
-	c.view(func(t *tracker) { at = later(t.history.since, t.picture.since) })
+	c.view(func(t *tracker) {
+		if at = t.progress.at; !t.knowsReady {
+			at = t.picture.since
+		}
+	})
 	return at
 }
 

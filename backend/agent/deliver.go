@@ -16,6 +16,8 @@ var (
 	// errMovedOn means that the agent began work, or asked something, before our Enter.
 	errMovedOn = errors.New("the agent is no longer free")
 	errUnfit   = errors.New("the screen changed before Enter")
+	// errNewLines means that every Enter added a line to the draft, however late it came.
+	errNewLines = fmt.Errorf("%w: Enter adds a line to the input box and does not submit it; bind Enter to submit in the agent's key bindings", errors.ErrUnsupported)
 )
 
 // submit gets m's text into the box and presses Enter on it. After an error, no Enter reached the agent.
@@ -113,7 +115,7 @@ func (c *Conversation) enterOnEcho(ctx context.Context, m Message, d *draft) err
 		if err := m.Record(Entered); err != nil {
 			return err
 		}
-		err := c.pressEnter(ctx, d)
+		err := c.pressEnter(ctx, d, backend.Enter)
 		if err == nil {
 			return nil
 		}
@@ -126,9 +128,9 @@ func (c *Conversation) enterOnEcho(ctx context.Context, m Message, d *draft) err
 	}
 }
 
-// pressEnter presses Enter if a fresh look shows d in the box and no dialog.
+// pressEnter presses the keys that submit if a fresh look shows d in the box and no dialog.
 // It fails only if the key certainly did not reach the agent.
-func (c *Conversation) pressEnter(ctx context.Context, d *draft) error {
+func (c *Conversation) pressEnter(ctx context.Context, d *draft, keys ...backend.Key) error {
 	if err := c.keyboard.Take(ctx); err != nil {
 		return err
 	}
@@ -151,7 +153,7 @@ func (c *Conversation) pressEnter(ctx context.Context, d *draft) error {
 	if !fit {
 		return errUnfit
 	}
-	if err := c.pane.Keys(ctx, backend.Enter); errors.Is(err, backend.ErrNotSent) {
+	if err := c.pane.Keys(ctx, keys...); errors.Is(err, backend.ErrNotSent) {
 		return err
 	}
 	return nil
@@ -165,6 +167,10 @@ func (c *Conversation) pressEnter(ctx context.Context, d *draft) error {
 func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error) {
 	c.update(func(t *tracker) { t.unsubmitted = nil })
 	deadline, pressed, haste := time.Now().Add(c.timing.Accept), time.Now(), c.timing.Frame
+	keys := []backend.Key{backend.Enter}
+	if len(c.profile.Submit) > 0 {
+		keys = c.profile.Submit
+	}
 	for {
 		var f fate
 		var turn *turn
@@ -173,7 +179,7 @@ func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error)
 			case taken, altered:
 				return true
 			case newLine:
-				return t.canEnter(d) && t.stood(d.fate.since, haste)
+				return t.canEnter(d) && t.stood(d.fate.since, min(haste, c.timing.Doubt))
 			case ignored:
 				return t.canEnter(d) && t.stood(pressed, t.timing.React)
 			}
@@ -187,14 +193,16 @@ func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error)
 			return nil, errors.New("typed, but the text in the input box then changed")
 		case err != nil && !errors.Is(err, errBound):
 			return nil, err
+		case f == newLine && haste > c.timing.Doubt:
+			return nil, errNewLines
 		case !time.Now().Before(deadline):
 			return nil, c.unanswered(f)
 		case f == ignored && c.stalled(ctx):
 			pressed = time.Now().Add(c.timing.Doubt/4 - c.timing.React)
 			continue
 		}
-		if err := c.pressEnter(ctx, d); !errors.Is(err, errUnfit) {
-			pressed, haste = time.Now(), 2*haste
+		if err := c.pressEnter(ctx, d, keys...); !errors.Is(err, errUnfit) {
+			pressed, haste = time.Now(), 4*haste
 		}
 	}
 }
@@ -212,5 +220,5 @@ func (c *Conversation) unanswered(f fate) error {
 	case f == unclear:
 		return fmt.Errorf("no sign of it %v after Enter", c.timing.Accept)
 	}
-	return fmt.Errorf("typed, and still in the input box %v after Enter, which is not repeated while a process of the agent is busy", c.timing.Accept)
+	return fmt.Errorf("typed, and still in the input box %v after Enter, which is not repeated while a process of the agent is busy; if none is, see whether its key bindings submit with Enter", c.timing.Accept)
 }

@@ -23,6 +23,8 @@ type draft struct {
 	command bool
 	// loose says that its line breaks may each act as an Enter.
 	loose bool
+	// leftBox says that the input box has been seen empty since the Enter.
+	leftBox bool
 	// pastes counts the pastes of it that may have reached the agent, the last at pasted.
 	pastes int
 	pasted time.Time

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -38,6 +39,23 @@ var (
 // anyOf matches any of the patterns, in any letter case and on any line.
 func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?im)` + strings.Join(patterns, "|"))
+}
+
+// ReadFailure looks at the output of the agent's print mode after an exit with status 0: at the
+// start of stdout, and at tail, which is the end of both streams together. If the agent says
+// there that it gave up, failed is true, and s is as [Failure] gives it.
+func (p *Profile) ReadFailure(stdout []byte, tail string) (s Status, failed bool) {
+	if p.HeadlessFailure == nil {
+		return Status{}, false
+	}
+	const enough = 4 << 10
+	for _, output := range []string{string(stdout[:min(len(stdout), enough)]), tail[max(0, len(tail)-enough):]} {
+		if found := p.HeadlessFailure.FindStringSubmatchIndex(output); found != nil {
+			message := string(p.HeadlessFailure.ExpandString(nil, "$message", output, found))
+			return Failure(cmp.Or(message, output[found[0]:found[1]])), true
+		}
+	}
+	return Status{}, false
 }
 
 // Failure returns the status for a turn that is known to have failed with message,

@@ -46,3 +46,22 @@ func TestFailureReadsTheAgentsWords(t *testing.T) {
 		}
 	}
 }
+
+func TestAPrintModeThatGaveUpIsKnownByItsOutput(t *testing.T) {
+	const refusal = "UserPromptSubmit operation blocked by hook:\n[check]: Not today.\n\nOriginal prompt: Go on.\n"
+	for _, test := range []struct {
+		profile            *agent.Profile
+		stdout, tail, want string
+	}{
+		{agent.Claude(), refusal, "A warning.\n" + refusal, "UserPromptSubmit operation blocked by hook:\n[check]: Not today."},
+		{agent.Claude(), "It prints:\n" + refusal, "It prints:\n" + refusal, ""},
+		{agent.Codex(), "", "hook: UserPromptSubmit\nhook: UserPromptSubmit Blocked\n", "hook: UserPromptSubmit Blocked"},
+		{agent.Gemini(), "", "[WARNING] Agent execution blocked: Not today.\n", "Agent execution blocked: Not today."},
+		{agent.Gemini(), "Done.\n", "[WARNING] Agent execution blocked: Run the tests.\nDone.\n", ""},
+		{agent.Generic(), refusal, refusal, ""},
+	} {
+		if s, failed := test.profile.ReadFailure([]byte(test.stdout), test.tail); failed != (test.want != "") || s.Message != test.want {
+			t.Errorf("%s: %q gave %q, %t, want %q", test.profile.Name, test.tail, s.Message, failed, test.want)
+		}
+	}
+}

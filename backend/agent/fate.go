@@ -60,6 +60,9 @@ func (t *tracker) fateInBox(d *draft) fate {
 	switch same := squash(now.Draft) == squash(then.Draft); {
 	case same && now.Rows > then.Rows:
 		return newLine
+	case !same && now.Draft != "" && now.Rows >= then.Rows && strings.HasSuffix(squash(then.Draft), squash(now.Draft)) && !t.historyMoved():
+		// A full box has scrolled.
+		return newLine
 	case same:
 		return ignored
 	case t.sight(d) == mixed, t.sight(d) == wholly && !t.historyMoved():

@@ -58,7 +58,11 @@ func (t *tracker) unrecognised() bool {
 }
 
 func (t *tracker) publish(s Status) {
-	s.Seq, s.Session = t.status.Seq, t.reported.Session
+	s.Seq, s.Session, s.Jobs = t.status.Seq, t.reported.Session, t.status.Jobs
+	if t.verdict.Input != nil {
+		// A dialog, or half a redraw, hides the count.
+		s.Jobs = t.verdict.Jobs
+	}
 	if s.Message != t.status.Message || s.Reset != t.status.Reset {
 		s.Message, s.Reset = t.mask.Mask(s.Message), t.mask.Mask(s.Reset)
 	}
@@ -88,7 +92,7 @@ func (t *tracker) judge() Status {
 	case t.typing && !t.seenWorking() && t.claim.state != screen.Blocked:
 		return t.hold()
 	}
-	for _, evidence := range []func() (Status, bool){t.byObstacle, t.byFailure, t.byClaim, t.byScreen, t.byMultiplexer} {
+	for _, evidence := range []func() (Status, bool){t.byObstacle, t.byFailure, t.bySubagents, t.byReturnedPrompt, t.byClaim, t.byScreen, t.byMultiplexer} {
 		if s, ok := evidence(); ok {
 			return s
 		}
@@ -148,7 +152,9 @@ func (t *tracker) byFailure() (Status, bool) {
 		return Status{}, false
 	}
 	need := t.timing.Frame
-	if v.Input != nil && !t.answered() {
+	// A refusal can end by quoting our text.
+	refused := v.Kind == screen.KindRefused && t.turn != nil && t.historyMoved()
+	if v.Input != nil && !t.answered() && !refused {
 		// It may be the last turn's failure, not yet scrolled away.
 		need = t.timing.React
 	}
@@ -174,7 +180,7 @@ func (t *tracker) byObstacle() (Status, bool) {
 		// An answer can make the agent start all over again.
 		patience = t.timing.Accept
 	}
-	wanted := t.sent == nil || t.turn == nil && (t.waiting || t.status.Question != nil && t.status.Question.Kind == KindUnknown)
+	wanted := !t.prompted || t.turn == nil && (t.waiting || t.status.Question != nil && t.status.Question.Kind == KindUnknown)
 	if t.unrecognised() && t.knowsReady && wanted && t.claim.state != screen.Working && t.claim.state != screen.Blocked &&
 		t.verdict.Input == nil && t.picture.value != "" && t.stood(t.picture.since, patience) {
 		return t.blocked(ByStillness, KindUnknown, t.snap.Text()), true
@@ -187,68 +193,12 @@ func (t *tracker) byDefault() bool {
 	return slices.ContainsFunc(t.rules.Rules, func(r screen.Rule) bool { return r.Name == t.verdict.Rule && r.Match == screen.Match{} })
 }
 
-func (t *tracker) byClaim() (Status, bool) {
-	c := t.claim
-	if c.state == "" {
-		return Status{}, false
-	}
-	if t.contradicted() {
-		t.claim = claim{}
-		return Status{}, false
-	}
-	// A report of trouble comes just before the screen that explains it.
-	explained := func() bool {
-		if t.knowsReady {
-			return t.stood(c.at, 4*t.timing.Settle)
-		}
-		return t.stood(c.at, t.timing.Frame)
-	}
-	switch {
-	case c.state == screen.Blocked && t.knowsReady && t.verdict.State == screen.Working:
-		// Claude and Codex hold a dialog back for a while after any typing, and only it has the options.
-	case c.state == screen.Blocked && explained():
-		if c.kind == "" {
-			c.kind = screen.KindQuestion
-		}
-		return t.blocked(c.by, c.kind, c.message), true
-	case c.state == screen.Failed && explained():
-		s := Failure(c.message)
-		s.Evidence = c.by
-		return s, true
-	case c.state == screen.Ready && c.by == ByHook && t.verdict.State == screen.Working:
-		// Another hook may yet refuse the stop.
-		return Status{}, false
-	case c.state == screen.Ready && c.by == ByReport && t.verdict.State == screen.Working && !t.stood(c.at, t.timing.Settle):
-		// A report can overtake the screen, which may be about to show that the turn failed.
-	case c.state == screen.Working,
-		c.state == screen.Ready && (t.turn == nil || c.afterWork || t.stood(c.at, t.timing.Doubt)):
-		return Status{State: c.state, Evidence: c.by}, true
-	}
-	return t.hold(), true
-}
-
-// contradicted says that a screen rule has disagreed with the claim for long enough to win.
-func (t *tracker) contradicted() bool {
-	v, need := t.verdict, t.timing.Doubt
-	switch {
-	case v.State == screen.Working && t.claim.state != screen.Working:
-	case v.State == screen.Ready && t.claim.state == screen.Working && v.Kind == screen.KindInterrupted && t.answered():
-		need = t.timing.Settle
-	case v.State == screen.Ready && (t.claim.state == screen.Working || t.claim.state == screen.Blocked):
-		// A draft can take the place of the working mark.
-		if t.draft.value != "" && !t.interrupted {
-			return false
-		}
-	default:
-		return false
-	}
-	return t.stood(later(t.claim.at, t.look.since), need)
-}
-
 func (t *tracker) byScreen() (Status, bool) {
 	switch t.verdict.State {
 	case screen.Working:
-		return t.screenStatus(screen.Working), true
+		s := t.screenStatus(screen.Working)
+		s.Kind = t.verdict.Kind
+		return s, true
 	case screen.Ready:
 	default:
 		return Status{}, false
@@ -257,6 +207,9 @@ func (t *tracker) byScreen() (Status, bool) {
 	if t.turn != nil {
 		since = later(since, t.history.since)
 		switch command := t.turn.draft.command; {
+		case t.turn.shown && !t.turn.claimed && !command && !t.answered() && t.verdict.Kind != screen.KindInterrupted:
+			// The mark of work can come and go once before the turn's first answer.
+			need = max(need, t.timing.Onset)
 		case t.turn.shown, t.turn.claimed, command && t.answered():
 		case command:
 			need = t.timing.Doubt

@@ -161,6 +161,8 @@ func (p *Profile) recipes(l Launch) (recipes []*Recipe, err error) {
 		{"headless mode", "", l.Headless, p.Headless},
 		{"resume option", l.Resume, l.Resume != "", p.Resume},
 		{"session option", l.Session, l.Session != "" && l.Resume == "" && p.Session != nil, p.Session},
+		{"default keys and display", "", p.Defaults != nil && !l.Headless && (l.Private != "" || len(p.Defaults.Files) == 0), p.Defaults},
+		{"settings for every launch", "", p.Always != nil, p.Always},
 		{string(level) + " permission level", "", level.isRestricted() && p.Restricted != nil, p.Restricted},
 		{string(level) + " permission level", "", level.isRestricted() || len(p.Permission) > 0, p.Permission[level]},
 		{"model option", l.Model, l.Model != "", p.Model},

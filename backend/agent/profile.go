@@ -4,6 +4,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/panekit/panekit/backend"
@@ -41,9 +42,26 @@ type Profile struct {
 	// Restricted is what ReadOnly and Ask have in common. It applies before either.
 	Restricted *Recipe `toml:"restricted" json:",omitempty"`
 	Hooks      *Hooks  `toml:"hooks"`
+	// Always applies to every launch, before the permission level. It keeps the
+	// agent from ending a turn, or its print mode, with work still running.
+	Always *Recipe `toml:"always" json:",omitempty"`
+	// Defaults takes back the user's key bindings and display modes for an interactive launch.
+	// If it has files, it is left out of a launch with no private directory.
+	Defaults *Recipe `toml:"defaults" json:",omitempty"`
+	// IdleMessage matches the message with which the agent reports work by OSC 7501
+	// although its turn is over, as when only shell jobs are left.
+	IdleMessage *regexp.Regexp `toml:"idle_message" json:",omitempty"`
+	// HeadlessFailure matches the output of a print mode that gave up and yet exited 0.
+	// Its group named message says why.
+	HeadlessFailure *regexp.Regexp `toml:"headless_failure" json:",omitempty"`
 
 	// Interrupt holds the keys that stop a turn.
 	Interrupt []backend.Key `toml:"interrupt"`
+	// InterruptSubagents holds the keys that stop subagents which run on after the turn.
+	InterruptSubagents []backend.Key `toml:"interrupt_subagents" json:",omitempty"`
+	// Submit holds keys that submit a prompt even if the user has bound Enter to something else.
+	// They are pressed only once Enter has failed to.
+	Submit []backend.Key `toml:"submit" json:",omitempty"`
 	// Clear holds the keys that empty the input box, for an agent that puts an
 	// interrupted prompt back there. They are pressed on no other text.
 	Clear []backend.Key `toml:"clear"`

@@ -70,14 +70,12 @@ func (p *Profile) check() error {
 			return fmt.Errorf("permission.%s: %w", level, err)
 		}
 	}
-	for _, key := range p.Interrupt {
-		if err := key.Validate(); err != nil {
-			return fmt.Errorf("interrupt: %w", err)
-		}
-	}
-	for _, key := range p.Clear {
-		if err := key.Validate(); err != nil {
-			return fmt.Errorf("clear: %w", err)
+	keys := map[string][]backend.Key{"interrupt": p.Interrupt, "interrupt_subagents": p.InterruptSubagents, "submit": p.Submit, "clear": p.Clear}
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		for _, key := range keys[name] {
+			if err := key.Validate(); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
 		}
 	}
 	if err := cmp.Or(p.checkPatterns(), p.Startup.check(), p.Versions.check()); err != nil {
@@ -104,7 +102,7 @@ func (p *Profile) check() error {
 // checkPatterns refuses a pattern that could match no file, as it would guard nothing.
 func (p *Profile) checkPatterns() error {
 	var conflicts []string
-	recipes := slices.AppendSeq([]*Recipe{&p.Interactive, p.Headless, p.Resume, p.Model, p.Effort, p.Session, p.Restricted}, maps.Values(p.Permission))
+	recipes := slices.AppendSeq([]*Recipe{&p.Interactive, p.Headless, p.Resume, p.Model, p.Effort, p.Session, p.Restricted, p.Always, p.Defaults}, maps.Values(p.Permission))
 	for i := 0; i < len(recipes); i++ {
 		if r := recipes[i]; r != nil {
 			conflicts = slices.AppendSeq(conflicts, maps.Keys(r.Conflicts))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
@@ -27,8 +28,8 @@ func (c *Conversation) takeUp(ctx context.Context, m Message) (*Turn, error) {
 		c.update(func(t *tracker) { turn = t.rejoin(d) })
 		return &Turn{c, turn}, nil
 	}
-	c.update(func(t *tracker) { t.typing, t.sent = true, d })
-	if err := c.pressEnter(ctx, d); err != nil {
+	c.update(func(t *tracker) { t.typing, t.prompted, t.sent = true, true, d })
+	if err := c.pressEnter(ctx, d, backend.Enter); err != nil {
 		return nil, err
 	}
 	return c.awaitAccept(ctx, d)

@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"strings"
+
+	"github.com/panekit/panekit/screen"
 )
 
 // clearReturned empties the input box if the agent has put the prompt that we
@@ -42,11 +44,34 @@ func (c *Conversation) clearReturned(ctx context.Context) error {
 	return nil
 }
 
-// holdsReturned says that the box shows d and no more: as it did at the Enter, or spelled out.
-func (t *tracker) holdsReturned(d *draft) bool {
-	if t.verdict.Input == nil || !t.canType() {
+// holdsReturned says that d is back in a box that takes keys.
+func (t *tracker) holdsReturned(d *draft) bool { return t.canType() && t.showsOnly(d) }
+
+// showsOnly says that the box shows d and no more: as it did at the Enter, or spelled out.
+func (t *tracker) showsOnly(d *draft) bool {
+	if t.verdict.Input == nil {
 		return false
 	}
 	box, then := squash(t.verdict.Input.Draft), d.beforeEnter.input
 	return box != "" && (then != nil && box == squash(then.Draft) || len(box) >= len(d.tail) && strings.HasSuffix(d.flat, box))
+}
+
+// byReturnedPrompt finds a turn that ended with its prompt back in the box, which no hook tells of.
+// A person's interrupt takes the prompt out of the history. A refusal quotes it there.
+func (t *tracker) byReturnedPrompt() (Status, bool) {
+	d := t.entered
+	if d == nil || !d.leftBox || t.interrupted || t.typing || t.verdict.State != screen.Ready || !t.showsOnly(d) {
+		return Status{}, false
+	}
+	if !t.stood(later(t.look.since, t.draft.since), t.timing.Doubt) {
+		return t.hold(), true
+	}
+	t.claim = claim{}
+	s := t.screenStatus(screen.Ready)
+	s.Kind = screen.KindInterrupted
+	const closingTag = 64 // Claude closes the quote of a long paste with one
+	if history := t.history.value; strings.Contains(history[max(0, len(history)-len(d.tail)-closingTag):], d.tail) {
+		s.State, s.Kind, s.Message = screen.Failed, screen.KindRefused, "The agent put the prompt back in its input box, as it does when a hook refuses one."
+	}
+	return s, true
 }

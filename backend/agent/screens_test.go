@@ -111,7 +111,7 @@ func TestEveryCaptureGetsItsLabel(t *testing.T) {
 			if got != want {
 				t.Fatalf("rule %q gives %v, want %v", v.Rule, got, want)
 			}
-			fields := map[string]string{"message": v.Message, "reset": v.Reset}
+			fields := map[string]string{"message": v.Message, "reset": v.Reset, "jobs": fmt.Sprint(v.Jobs)}
 			if v.Dialog != nil {
 				fields["path"] = v.Dialog.Path
 			}

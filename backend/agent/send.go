@@ -102,6 +102,9 @@ func (c *Conversation) Deliver(ctx context.Context, m Message) (*Turn, error) {
 		return nil, notSent(err)
 	}
 	turn, err := c.awaitAccept(ctx, d)
+	if errors.Is(err, errNewLines) {
+		return nil, notSent(errors.Join(err, m.Record(Pasted)))
+	}
 	return turn, uncertain(err)
 }
 

@@ -13,7 +13,8 @@ type Status struct {
 	Evidence Evidence     `json:"evidence,omitempty"`
 	// Rule names the screen rule, if that is the evidence.
 	Rule string `json:"rule,omitempty"`
-	// Kind tells an interrupted turn from a finished one, and an expired login from other failures.
+	// Kind tells an interrupted turn from a finished one, an expired login from
+	// other failures, and the work of subagents alone from the agent's own.
 	Kind screen.Kind `json:"kind,omitempty"`
 	// Message is the agent's own words for a failure or a limit.
 	Message string `json:"message,omitempty"`

@@ -26,6 +26,9 @@ type Timing struct {
 	// Doubt is how long weak evidence must stand: a screen that contradicts the
 	// agent's own report, or mere stillness. The default is 2 s.
 	Doubt time.Duration `toml:"doubt"`
+	// Overrule is how long a ready screen must stand unchanged to overrule the agent's
+	// report that it is working. Set it high for an agent whose reports are reliable. The default is Doubt.
+	Overrule time.Duration `toml:"overrule" json:",omitempty"`
 	// React bounds the wait for a paste or a key to show on screen. An Enter that
 	// shows no effect is repeated only after it, if the agent sleeps, and a turn that shows
 	// neither work nor an answer ends after it. The default is 5 s.
@@ -35,21 +38,23 @@ type Timing struct {
 }
 
 func (t Timing) withDefaults() Timing {
+	doubt := cmp.Or(t.Doubt, 2*time.Second)
 	return Timing{
-		Frame:  cmp.Or(t.Frame, 30*time.Millisecond),
-		Deaf:   t.Deaf,
-		Warmup: t.Warmup,
-		Onset:  t.Onset,
-		Settle: cmp.Or(t.Settle, 80*time.Millisecond),
-		Doubt:  cmp.Or(t.Doubt, 2*time.Second),
-		React:  cmp.Or(t.React, 5*time.Second),
-		Accept: cmp.Or(t.Accept, 20*time.Second),
+		Frame:    cmp.Or(t.Frame, 30*time.Millisecond),
+		Deaf:     t.Deaf,
+		Warmup:   t.Warmup,
+		Onset:    t.Onset,
+		Settle:   cmp.Or(t.Settle, 80*time.Millisecond),
+		Doubt:    doubt,
+		Overrule: cmp.Or(t.Overrule, doubt),
+		React:    cmp.Or(t.React, 5*time.Second),
+		Accept:   cmp.Or(t.Accept, 20*time.Second),
 	}
 }
 
 func (t Timing) check() error {
 	// TOML takes a bare number for nanoseconds, which nobody means.
-	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), cmp.Or(t.Warmup, t.Frame), cmp.Or(t.Onset, t.Frame), t.Settle, t.Doubt, t.React, t.Accept) < time.Millisecond {
+	if t = t.withDefaults(); min(t.Frame, cmp.Or(t.Deaf, t.Frame), cmp.Or(t.Warmup, t.Frame), cmp.Or(t.Onset, t.Frame), t.Settle, t.Doubt, t.Overrule, t.React, t.Accept) < time.Millisecond {
 		return errors.New(`timing: a duration is under 1 ms; write it with a unit, such as "80ms"`)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,9 +15,11 @@ import (
 // A tracker holds the evidence about one agent. Its state is a function of the
 // events that it was given and of now: it does no I/O and reads no clock.
 type tracker struct {
-	rules  *screen.ScreenRules
-	timing Timing
-	mask   *secret.Masker
+	rules *screen.ScreenRules
+	// idleMessage is the profile's IdleMessage.
+	idleMessage *regexp.Regexp
+	timing      Timing
+	mask        *secret.Masker
 	// knowsReady says that the rules can tell a ready screen. If not, stillness stands in.
 	knowsReady bool
 	// sawBox says that the rules have found the input box. Until then they may be found not to fit,
@@ -38,17 +41,23 @@ type tracker struct {
 	furniture map[string]bool
 	// restedAt is when stillness last gave ready.
 	restedAt time.Time
+	progress progress
 
-	claim    claim
-	stream   screen.Status
-	reported status.Report
-	mux      mark // a backend.AgentStatus
+	claim  claim
+	stream screen.Status
+	// streamRested says that the stream has said idle or done, and so has words for a turn's end.
+	streamRested bool
+	reported     status.Report
+	// subagents says that a hook has told of running subagents, and that no turn has followed.
+	subagents bool
+	mux       mark // a backend.AgentStatus
 	// muxWorked says that the multiplexer has seen work since our last input.
 	muxWorked bool
 	exit      *backend.Exit
 	unread    bool // the last read of the screen failed
 
 	begun       bool // the agent has left its start-up
+	prompted    bool // it has been sent something
 	waiting     bool // a send waits for the box
 	typing      bool // our own text is moving the screen
 	wantsBox    bool // a send found someone's draft
@@ -71,12 +80,14 @@ type claim struct {
 	at      time.Time
 	// afterWork says that it followed this turn's work. Codex says idle as it takes a prompt.
 	afterWork bool
+	// vague says that it tells that the turn is over, and not whether it ended well.
+	vague bool
 }
 
 func newTracker(p *Profile, mask *secret.Masker, now time.Time) tracker {
 	rules := p.rules()
 	return tracker{
-		rules: rules, timing: p.Timing.withDefaults(), mask: mask, now: now,
+		rules: rules, idleMessage: p.IdleMessage, timing: p.Timing.withDefaults(), mask: mask, now: now,
 		knowsReady: slices.ContainsFunc(rules.Rules, func(r screen.Rule) bool { return r.State == screen.Ready }),
 		verdict:    screen.Verdict{State: screen.Unknown},
 		status:     Status{Seq: 1, State: screen.Starting, Evidence: ByProcess},
@@ -107,9 +118,13 @@ func (t *tracker) seeScreen(s *screen.Snapshot) {
 	t.seeStream(s.Status)
 
 	t.noteLook()
+	t.progress.see(s.Lines, t.now)
 	if v.Input != nil {
 		t.note(&t.history, squashRows(v.Input.History))
 		t.note(&t.draft, v.Input.Draft)
+		if t.entered != nil && v.Input.Draft == "" {
+			t.entered.leftBox = true
+		}
 	}
 	if !t.knowsReady || v.Input == nil || v.State == screen.Unknown {
 		t.notePicture()
@@ -167,12 +182,16 @@ func (t *tracker) seeStream(s screen.Status) {
 	state, known := map[string]screen.State{
 		"idle": screen.Ready, "done": screen.Ready, "working": screen.Working, "blocked": screen.Blocked, "error": screen.Failed,
 	}[s.State]
+	t.streamRested = t.streamRested || state == screen.Ready
 	switch {
 	case !known && t.claim.by == ByStream:
 		t.claim = claim{}
 	case known && s.Seq > was.Seq:
 		worked := s.Worked > was.Worked || s.State != was.State && (s.State == "done" || s.State == "error")
-		t.seeClaim(claim{state: state, by: ByStream, kind: screen.Kind(s.Kind), message: s.Message}, worked)
+		if state == screen.Working && t.idleMessage != nil && t.idleMessage.MatchString(s.Message) {
+			state, worked = screen.Ready, false
+		}
+		t.seeClaim(claim{state: state, by: ByStream, kind: screen.Kind(s.Kind), message: s.Message, vague: s.State != "done"}, worked)
 	}
 }
 
@@ -188,11 +207,16 @@ func (t *tracker) seeReport(r status.Report) {
 	}
 	state, known := map[status.State]screen.State{
 		status.Idle: screen.Ready, status.Working: screen.Working, status.Blocked: screen.Blocked, status.Failed: screen.Failed,
+		status.Waiting: screen.Ready,
 	}[r.State]
+	newState := r.State != was.State || r.Worked != was.Worked || r.Session == was.Session
+	if newState {
+		t.subagents = r.State == status.Waiting
+	}
 	switch {
 	case r.Hook && t.stream.State != "":
 		// The stream tells all that hooks do, in order with the screen and without their holes.
-	case r.State == was.State && r.Worked == was.Worked && r.Session != was.Session:
+	case !newState:
 		// Only the session is news.
 	case known:
 		t.seeClaim(claim{state: state, by: by, message: r.Message}, r.Worked > was.Worked)

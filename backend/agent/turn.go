@@ -62,7 +62,7 @@ func (t *tracker) rejoin(d *draft) *turn {
 	if t.turn == nil {
 		t.turn = &turn{draft: d, since: t.now, accepted: true}
 	}
-	t.begun, t.sent = true, d
+	t.begun, t.prompted, t.sent = true, true, d
 	return t.turn
 }
 

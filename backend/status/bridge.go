@@ -13,7 +13,7 @@
 //	    [--message M] [--seq N] [--agent-session-id ID]
 //	pane release-agent PANE --source S --agent A [--seq N]
 //	pane report-agent-session PANE --source S --agent A [--seq N] [--agent-session-id ID]
-//	hook idle|working|blocked|failed|session [JSON]
+//	hook idle|working|blocked|failed|waiting|session [JSON]
 //
 // with flags in any order, as "--k v" or "--k=v". A pane command exits 0 once it
 // is on disk, 1 if it cannot be written or is report-metadata, and 2 if it is refused.

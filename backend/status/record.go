@@ -51,7 +51,7 @@ func parseRecord(line string) (r record, ok bool) {
 	r.message = strings.ToValidUTF8(strings.ReplaceAll(f[9], lineBreak, "\n"), "")
 	switch state := State(f[2]); {
 	case (r.verb == verbHook || r.verb == verbReport) && (state == Idle || state == Working || state == Blocked),
-		r.verb == verbHook && state == Failed:
+		r.verb == verbHook && (state == Failed || state == Waiting):
 		r.state = state
 	case r.verb == verbHook && state == "session", r.verb == verbSession && state == "":
 		r.onlySession = true

@@ -14,6 +14,8 @@ const (
 	Blocked State = "blocked"
 	// Failed is a turn that ended in an error. Only a hook can say it.
 	Failed State = "failed"
+	// Waiting is a turn that ended with subagents running, which will start another. Only a hook can say it.
+	Waiting State = "waiting"
 )
 
 // A Report is what the accepted reports add up to.

@@ -27,7 +27,8 @@ const logsDir = "logs"
 // A headlessRun runs the agent's print mode, and seals its stdout if it exits 0.
 type headlessRun struct {
 	parts
-	launch agent.Launch
+	profile *agent.Profile
+	launch  agent.Launch
 }
 
 // run returns an error, and no ending, if the run is to be left as it is.
@@ -37,6 +38,7 @@ func (h headlessRun) run(ctx context.Context, job subprocess.Job) (ending, error
 	if out.WorkDir != "" {
 		end.file = h.keepLogs(out.WorkDir)
 	}
+	refusal, refused := h.profile.ReadFailure(out.Stdout, out.Tail)
 	switch left := whyEnded(ctx); {
 	case err != nil && errors.Is(left, ErrDetach):
 		end.cause = because(context.Canceled, "the run was stopped, as a headless one cannot be left running")
@@ -46,6 +48,8 @@ func (h headlessRun) run(ctx context.Context, job subprocess.Job) (ending, error
 		failure := agent.Failure(lastLines(out.Tail, 10))
 		end.cause = fmt.Errorf("%w (%v)", turnError(failure), out.Exit)
 		end.last = agent.Status{State: screen.Exited, Exit: out.Exit, Reset: failure.Reset}
+	case refused:
+		end.cause = turnError(refusal)
 	case out.StdoutTooLarge:
 		end.cause = fmt.Errorf("%w: the answer is larger than the limit of %d bytes", report.ErrNoReport, job.MaxResult)
 	default:

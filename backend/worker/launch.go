@@ -75,7 +75,7 @@ func (s *supervisor) runHeadless(ctx context.Context) (Result, error) {
 	ctx, cancel := s.store.current().untilDeadline(ctx)
 	defer cancel()
 	s.events.emit(Event{Type: EventStarted})
-	end, err := headlessRun{s.parts, s.starter().agentLaunch()}.run(ctx, job)
+	end, err := headlessRun{s.parts, s.task.Agent, s.starter().agentLaunch()}.run(ctx, job)
 	if err != nil {
 		return Result{}, err
 	}

@@ -35,6 +35,7 @@ type loop struct {
 func newLoop(p parts, opts Options, convOpts agent.Options, rejoined bool) *loop {
 	rec := p.store.current()
 	convOpts.Asked, convOpts.Policy = rec.Asked, p.policy(opts.Policy)
+	convOpts.UnderWay = rejoined && rec.Delivery == Accepted
 	p.events.promptPending.Store(rec.Delivery.underWay())
 	return &loop{
 		parts: p, conv: agent.New(p.link.pane, convOpts), queue: newMessageQueue(p.store, p.files), rejoined: rejoined,
