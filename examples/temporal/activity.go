@@ -19,8 +19,13 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
-// pulse is the time between heartbeats, whose replies are what brings a cancel.
-const pulse = time.Second
+const (
+	// pulse is the time between heartbeats, whose replies are what brings a cancel.
+	pulse = time.Second
+	// maxReaches is the try at which a pane that is out of reach is given up. Tries that end
+	// in a late heartbeat or a restart are not limited, since the agent is still at work.
+	maxReaches = 100
+)
 
 // Progress is what a heartbeat carries.
 type Progress struct {
@@ -67,15 +72,13 @@ func (h *Host) attend(ctx context.Context, job Job, pin bool) (Result, error) {
 		h.follow(running, run, &progress)
 		res, _ = run.Wait(context.WithoutCancel(ctx)) // the error is in res too
 	}
-	switch {
-	case res.Report != nil:
-		return h.sealed(job, res), nil
-	case res.Error.Retryable && res.Finished.IsZero():
-		// Nothing is decided and the agent may live on, so Temporal tries this host again.
+	undecided := res.Finished.IsZero() && res.Error.Retryable
+	if undecided && (res.Outcome == worker.Detached || activity.GetInfo(ctx).Attempt < maxReaches) {
+		// The agent may live on, so Temporal tries this host again.
 		h.sweepSoon()
 		return Result{}, temporal.NewApplicationError(res.Error.Message, res.Error.Code)
 	}
-	return failure(res.Outcome, *res.Error), nil
+	return h.result(job, res), nil
 }
 
 // beat sends heartbeats until done closes, or returns why the run must end.
@@ -161,9 +164,22 @@ func (h *Host) follow(ctx context.Context, run *worker.Run, progress *atomic.Poi
 	}
 }
 
-// sealed returns the result for a report. A report is never masked, so that
-// of an agent which was given secrets stays out of the history, however small.
-func (h *Host) sealed(job Job, res worker.Result) Result {
+// result returns what the workflow is told of a run.
+func (h *Host) result(job Job, res worker.Result) Result {
+	told := Result{Outcome: res.Outcome}
+	if res.Error != nil {
+		told = failure(res.Outcome, *res.Error)
+	}
+	if res.Report != nil {
+		told.Report = h.report(job, res)
+	}
+	told.Reused = res.Reused
+	return told
+}
+
+// report describes a sealed report. A report is never masked, so that of an
+// agent which was given secrets stays out of the history, however small.
+func (h *Host) report(job Job, res worker.Result) *Report {
 	body := res.Report.Body
 	rep := &Report{Place: h.name + ":" + res.ID, Digest: res.Report.Digest, Size: len(body)}
 	if len(job.Task.Env) == 0 && len(body) <= job.Inline && utf8.Valid(body) {
@@ -171,5 +187,5 @@ func (h *Host) sealed(job Job, res worker.Result) Result {
 			rep.Body = string(body)
 		}
 	}
-	return Result{Outcome: res.Outcome, Report: rep}
+	return rep
 }

@@ -89,7 +89,7 @@ func wait(ctx context.Context, c client.Client, id string, out *json.Encoder) er
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %d tasks have no report", failed, len(results))
+		return fmt.Errorf("%d of %d tasks failed", failed, len(results))
 	}
 	return nil
 }

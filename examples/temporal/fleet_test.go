@@ -89,21 +89,9 @@ func TestFortyTasksSealOnTwoHosts(t *testing.T) {
 
 func TestAWorkerThatComesBackDeliversNoPromptTwice(t *testing.T) {
 	for name, away := range map[string]func(a *machine){
-		"killed":    func(a *machine) { a.end(syscall.SIGKILL); a.start() },
-		"shut down": func(a *machine) { a.end(syscall.SIGTERM); a.start() },
-		"stalled past its heartbeat": func(a *machine) {
-			f := a.f
-			f.must(a.cmd.Process.Signal(syscall.SIGSTOP))
-			for _, id := range []string{"once", "rerun"} {
-				f.until("Temporal has given up on the activity", func() bool {
-					about, err := f.client.DescribeWorkflow(f.ctx, f.name+"/"+id, "")
-					f.must(err)
-					pending := about.RawResponse.GetPendingActivities()
-					return len(pending) == 1 && pending[0].GetActivityType().GetName() == "Run"
-				})
-			}
-			f.must(a.cmd.Process.Signal(syscall.SIGCONT))
-		},
+		"killed":                     func(a *machine) { a.end(syscall.SIGKILL); a.start() },
+		"shut down":                  func(a *machine) { a.end(syscall.SIGTERM); a.start() },
+		"stalled past its heartbeat": func(a *machine) { a.stall("once", "rerun") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)
@@ -114,11 +102,67 @@ func TestAWorkerThatComesBackDeliversNoPromptTwice(t *testing.T) {
 			f.prompted("once", 1)
 			f.prompted("rerun", 1)
 			f.machine() // it is free, but must not get them
+			before := a.logged("msg=reattached")
 			away(a)
-			f.until("both are reattached", func() bool { return a.logged("msg=reattached") >= 2 })
+			f.until("both are reattached", func() bool { return a.logged("msg=reattached") >= before+2 })
 			f.release()
 			f.expect(map[string]ending{"once": sealedOnce(a), "rerun": sealedOnce(a)})
 		})
+	}
+}
+
+func TestAWorkerThatStallsAtAnyMomentFinishesItsTasks(t *testing.T) {
+	f := newFleet(t)
+	a := f.machine()
+	f.submit(patient, f.task("first"), f.task("second"), f.held("long"))
+	// The stalls meet the pins, the launches, the prompts and the seals.
+	for _, awake := range []time.Duration{30, 60, 120, 250, 500} {
+		time.Sleep(awake * time.Millisecond)
+		f.must(a.cmd.Process.Signal(syscall.SIGSTOP))
+		time.Sleep(patient.Heartbeat + pulse)
+		f.must(a.cmd.Process.Signal(syscall.SIGCONT))
+	}
+	f.release()
+	for id, res := range f.results() {
+		if res.Outcome != worker.Sealed || f.prompts(id) != 1 {
+			t.Errorf("%s had %d prompts, and the error %v", id, f.prompts(id), res.Error)
+		}
+	}
+}
+
+func TestAFailedTaskKeepsItsReportAndStillFails(t *testing.T) {
+	f := newFleet(t)
+	a := f.machine()
+	f.submit(patient, f.task("crashed", says("Half done"), backendtest.Step{Exit: new(1)}))
+	rep := f.expect(map[string]ending{"crashed": {worker.AgentFailed, "agent-exited", a.name(), 1, 1}})["crashed"].Report
+	if rep == nil || rep.Body != "Half done\n" {
+		t.Fatalf("the report is %+v", rep)
+	}
+	if body, err := f.do("fetch", rep.Place, rep.Digest); err != nil || body != rep.Body {
+		t.Errorf("fetch gave %q, %v", body, err)
+	}
+}
+
+func TestAResultThatTemporalNeverHeardIsReused(t *testing.T) {
+	f := newFleet(t)
+	a := f.machine()
+	f.submit(patient, f.held("job"))
+	f.until("the prompt is sent", func() bool { return a.logged("msg=sent") > 0 })
+	a.end(syscall.SIGKILL)
+	// An operator finishes the run while its worker is away.
+	f.release()
+	op, err := worker.NewOperator(worker.Options{StateDir: a.state, Connect: connect})
+	f.must(err)
+	defer op.Close()
+	receipts, err := op.List()
+	f.must(err)
+	run, err := op.Follow(f.ctx, receipts[0].ID)
+	f.must(err)
+	_, err = run.Wait(f.ctx)
+	f.must(err)
+	a.start()
+	if res := f.expect(map[string]ending{"job": sealedOnce(a)})["job"]; !res.Reused {
+		t.Errorf("the result is not marked as reused: %+v", res)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -40,7 +41,9 @@ func TestMain(m *testing.M) {
 // A fleet has a queue of its own on the test server, and one batch of the same name.
 type fleet struct {
 	*testing.T
-	ctx           context.Context
+	ctx context.Context
+	// abort ends every wait of the test.
+	abort         context.CancelCauseFunc
 	address, name string
 	dir           string
 	client        client.Client
@@ -59,7 +62,8 @@ func newFleet(t *testing.T) *fleet {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
-	f := &fleet{T: t, ctx: ctx, address: address, name: "test-" + worker.NewID(), dir: t.TempDir()}
+	ctx, abort := context.WithCancelCause(ctx)
+	f := &fleet{T: t, ctx: ctx, abort: abort, address: address, name: "test-" + worker.NewID(), dir: t.TempDir()}
 	var err error
 	f.client, err = client.Dial(client.Options{HostPort: address, Logger: log.NewStructuredLogger(silence)})
 	f.must(err)
@@ -82,7 +86,7 @@ func (f *fleet) until(what string, done func() bool) {
 	for !done() {
 		select {
 		case <-f.ctx.Done():
-			f.Fatal("gave up waiting until", what)
+			f.Fatalf("gave up waiting until %s: %v", what, context.Cause(f.ctx))
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
@@ -214,6 +218,10 @@ type machine struct {
 	state string
 	env   []string
 	cmd   *exec.Cmd
+	// exited gets the outcome of cmd, and is nil once that has been taken.
+	exited chan error
+	// expectExit says that the test is ending cmd.
+	expectExit func()
 }
 
 func (f *fleet) machine(env ...string) *machine {
@@ -257,15 +265,48 @@ func (m *machine) start() {
 	m.cmd = exec.Command(os.Args[0], m.f.args("worker", "-state-dir", m.state)...)
 	m.cmd.Env, m.cmd.Stderr = slices.Concat(os.Environ(), m.env, []string{asFleet + "=1"}), out
 	m.f.must(m.cmd.Start())
+	// A worker that dies unasked leaves its agents alive, and would look like a fleet that hangs.
+	wanted, expectExit := context.WithCancel(context.Background())
+	cmd, exited := m.cmd, make(chan error, 1)
+	m.exited, m.expectExit = exited, expectExit
+	go func() {
+		err := cmd.Wait()
+		if wanted.Err() == nil {
+			m.f.abort(fmt.Errorf("the worker %s ended unasked: %s", m.name(), cmd.ProcessState))
+		}
+		exited <- err
+	}()
 	m.f.until("the worker serves", func() bool { return m.logged("msg=serving") > starts })
 }
 
 func (m *machine) end(by syscall.Signal) {
-	if m.cmd.Process == nil || m.cmd.ProcessState != nil {
+	if m.exited == nil {
 		return
 	}
-	m.f.must(m.cmd.Process.Signal(by))
-	if err := m.cmd.Wait(); err != nil && by != syscall.SIGKILL {
+	m.expectExit()
+	_ = m.cmd.Process.Signal(by) // It may have ended unasked.
+	if err := <-m.exited; err != nil && by != syscall.SIGKILL {
 		m.f.Errorf("after %v: %v", by, err)
 	}
+	m.exited = nil
+}
+
+// stall suspends the worker until Temporal has given up on the try that each task was in.
+// On a busy machine that try may be a Run already, and not the Claim.
+func (m *machine) stall(ids ...string) {
+	f := m.f
+	f.must(m.cmd.Process.Signal(syscall.SIGSTOP))
+	stopped := time.Now()
+	for _, id := range ids {
+		f.until("Temporal has given up on the activity", func() bool {
+			about, err := f.client.DescribeWorkflow(f.ctx, f.name+"/"+id, "")
+			f.must(err)
+			pending := about.RawResponse.GetPendingActivities()
+			if len(pending) != 1 || pending[0].GetActivityType().GetName() != "Run" {
+				return false
+			}
+			return pending[0].GetState() != enums.PENDING_ACTIVITY_STATE_STARTED || pending[0].GetLastStartedTime().AsTime().After(stopped)
+		})
+	}
+	f.must(m.cmd.Process.Signal(syscall.SIGCONT))
 }

@@ -57,14 +57,17 @@ type Patience struct {
 	Host time.Duration `json:"host"`
 }
 
-// A Result is how a task ended. Exactly one of Report and Error is set.
+// A Result is how a task ended. It succeeded only if Error is nil. A task that failed
+// has a Report too if its agent had written a whole one.
 type Result struct {
 	ID      string         `json:"id"`
 	Outcome worker.Outcome `json:"outcome"`
 	Attempt int32          `json:"attempt,omitempty"`
 	Host    string         `json:"host,omitempty"`
-	Report  *Report        `json:"report,omitempty"`
-	Error   *worker.Error  `json:"error,omitempty"`
+	// Reused says that the host had finished this attempt before, and could not tell Temporal then.
+	Reused bool          `json:"reused,omitempty"`
+	Report *Report       `json:"report,omitempty"`
+	Error  *worker.Error `json:"error,omitempty"`
 }
 
 // A Report stands for a sealed report, which stays on its host.

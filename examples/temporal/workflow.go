@@ -121,7 +121,7 @@ func (s *Status) run(ctx workflow.Context, job Job) (res Result, err error) {
 	}
 	// A host's own queue has no limit on slots, so a job waits there only if no worker is up.
 	opts.TaskQueue, opts.ScheduleToStartTimeout = s.Host, job.Patience.Host
-	opts.RetryPolicy = &temporal.RetryPolicy{MaximumAttempts: 100, MaximumInterval: 10 * time.Second}
+	opts.RetryPolicy = &temporal.RetryPolicy{MaximumInterval: 10 * time.Second}
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, opts), (*Host).Run, job).Get(ctx, &res)
 	return res, err
 }
@@ -142,7 +142,11 @@ func (s *Status) serve(ctx workflow.Context) error {
 	)
 }
 
-func (s *Status) pin(_ workflow.Context, host string) error {
+func (s *Status) pin(ctx workflow.Context, host string) error {
+	// A host would hear of the cancel only at a later heartbeat, when its agent has the prompt.
+	if ctx.Err() != nil {
+		return errors.New("the task is cancelled")
+	}
 	if s.Host != "" && s.Host != host {
 		return fmt.Errorf("the task is pinned to %s", s.Host)
 	}
