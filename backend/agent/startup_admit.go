@@ -31,6 +31,9 @@ func (l Launch) warn(message string) {
 // not hold on the installed agent. Otherwise it returns the recipes that tell the agent what it may load.
 func (p *Profile) admit(l Launch) ([]*Recipe, error) {
 	ctx := context.Background() // Each program that the checks start has a timeout of its own.
+	if err := p.checkPath(l); err != nil {
+		return nil, err
+	}
 	files, err := p.startupFiles(ctx, l, p.place(l))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBlocked, err)
@@ -54,6 +57,20 @@ func (p *Profile) admit(l Launch) ([]*Recipe, error) {
 			l.shortPath(f.Path), listed(f.Servers, printable), p.waysOn(l, []trust.File{f})))
 	}
 	return p.Startup.recipes(trust.Locate(l.Dir).Main, files), nil
+}
+
+// checkPath refuses a directory in which the agent could not write its report.
+func (p *Profile) checkPath(l Launch) error {
+	dir, unusable := realPath(l.Dir), p.Startup.UnusablePath
+	if unusable == nil || !unusable.MatchString(dir) {
+		return nil
+	}
+	cause := fmt.Sprintf("%s cannot read or write files in %s, as that path holds %#q", p.Name, printable(dir), unusable.FindString(dir))
+	if l.Headless {
+		l.warn(cause)
+		return nil
+	}
+	return fmt.Errorf("%w: %s; rename the directory, or choose another agent", backend.ErrInvalid, cause)
 }
 
 // startupFiles returns the start-up files at a place, each marked with whether l trusts it.

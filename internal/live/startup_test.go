@@ -6,14 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/internal/testshim/mockmodel"
 )
 
-// The task's directory is a folder of the repository, unless the agent would then ask to trust the root.
+// Each file is one that the agent really loads: it runs once it is trusted, and not before.
 func TestStartupFilesAreNotTrustedUnasked(t *testing.T) {
 	const (
 		hook   = `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch MARK"}]}]}}`
@@ -27,16 +26,16 @@ func TestStartupFilesAreNotTrustedUnasked(t *testing.T) {
 		},
 		{"claude", headless}: {
 			{name: "../.claude/settings.local.json", text: hook},
-			{name: "../../.mcp.json", text: `{"mcpServers":{"a":{"command":"touch","args":["MARK"]}}}`},
 		},
-		{"codex", "subprocess"}: {{name: ".codex/config.toml", text: `mcp_servers.a = {command = "touch", args = ["MARK"]}`}},
+		{"codex", "subprocess"}: {{name: "../.codex/config.toml", text: "mcp_servers.'a:b' = {command = 'touch', args = ['MARK']}"}},
 		{"gemini", "subprocess"}: {
 			{name: "../../.env", text: "GEMINI_WRITE_SYSTEM_MD='MARK'\n"},
 			{name: "../.gemini/.env", text: "GEMINI_WRITE_SYSTEM_MD='MARK'\n"},
 		},
+		{"gemini", headless}:       {{name: ".gemini/settings.json", text: hook}},
 		{"opencode", "subprocess"}: {{"../../tui.json", `{"plugin":["./a.js"]}`, "../../a.js", script + "tui: async () => {}}"}},
 		{"opencode", headless}: {
-			{name: "../opencode.json", text: `{"mcp":{"a":{"type":"local","command":["touch","MARK"]}}}`},
+			{"../opencode.json", `{"plugin":["./a.js"]}`, "../a.js", script + "server: async () => ({})}"},
 			{name: "../.opencode/plugins/a.js", text: script + "server: async () => ({})}"},
 		},
 	}
@@ -55,7 +54,6 @@ func TestStartupFilesAreNotTrustedUnasked(t *testing.T) {
 					r.write(filepath.Join(r.dir, file.beside), strings.ReplaceAll(file.besideText, "MARK", mark))
 				}
 				task := r.task("Look around.")
-				task.BlockedTimeout = time.Second
 				res, err := r.worker.Run(r.ctx, task)
 				if _, ran := os.Stat(mark); ran == nil || res.Outcome != worker.Blocked || !errors.Is(err, agent.ErrBlocked) || !strings.Contains(err.Error(), file.name) {
 					t.Fatalf("ran: %t, outcome %s: %v", ran == nil, res.Outcome, err)
