@@ -30,7 +30,9 @@ type Startup struct {
 	// OmitServer applies once for each MCP server in a file that is not trusted, and must keep it
 	// from starting. Without it, such a file blocks the launch.
 	OmitServer *Recipe `toml:"omit_server"`
-	// ServerNames matches the names that those two recipes can take. Nil means letters, digits, "-" and "_".
+	// OmitServerWith replaces OmitServer for a server whose definition has a certain key, such as "url".
+	OmitServerWith map[string]*Recipe `toml:"omit_server_with"`
+	// ServerNames matches the names that those recipes can take. Nil means letters, digits, "-" and "_".
 	ServerNames *regexp.Regexp `toml:"server_names"`
 	// ReplacedBy names, for each of startup_files, repo_files and parent_files,
 	// the rules that are dropped when a profile that extends this one gives that key.
@@ -79,10 +81,23 @@ func (s *Startup) canName(server string) bool {
 	return cmp.Or(s.ServerNames, plainServerName).MatchString(server)
 }
 
+// omission returns the recipe that leaves a server out, or nil if none can.
+func (s *Startup) omission(server trust.Server) *Recipe {
+	if !s.canName(server.Name) {
+		return nil
+	}
+	for _, key := range server.Keys {
+		if r := s.OmitServerWith[key]; r != nil {
+			return r
+		}
+	}
+	return s.OmitServer
+}
+
 // canOmit says whether the launch can leave out everything in f that can run code.
 func (s *Startup) canOmit(f trust.File) bool {
-	return s.OmitServer != nil && len(f.Servers) > 0 && len(f.Reasons) == 0 &&
-		!slices.ContainsFunc(f.Servers, func(name string) bool { return !s.canName(name) })
+	stays := func(server trust.Server) bool { return s.omission(server) == nil }
+	return len(f.Servers) > 0 && len(f.Reasons) == 0 && !slices.ContainsFunc(f.Servers, stays)
 }
 
 // place returns where l starts the agent.

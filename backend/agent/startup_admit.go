@@ -53,8 +53,9 @@ func (p *Profile) admit(l Launch) ([]*Recipe, error) {
 		l.warn(warning)
 	}
 	for _, f := range omitted {
+		names := listed(f.Servers, func(s trust.Server) string { return printable(s.Name) })
 		l.warn(fmt.Sprintf("left out the MCP servers in %s (%s), which is not trusted; to use them, %s",
-			l.shortPath(f.Path), listed(f.Servers, printable), p.waysOn(l, []trust.File{f})))
+			l.shortPath(f.Path), names, p.waysOn(l, []trust.File{f})))
 	}
 	return p.Startup.recipes(trust.Locate(l.Dir).Main, files), nil
 }
@@ -114,18 +115,18 @@ func (s *Startup) recipes(main string, files []trust.File) (recipes []*Recipe) {
 		recipes = append(recipes, s.Checked.withValue("{main}", main))
 	}
 	// An agent merges the definitions of one name, so each of them must be trusted.
-	omit := map[string]bool{}
+	byName := map[string]*Recipe{}
 	for _, f := range files {
-		for _, name := range f.Servers {
-			omit[name] = omit[name] || !f.Trusted
+		for _, server := range f.Servers {
+			if !f.Trusted {
+				byName[server.Name] = s.omission(server)
+			} else if byName[server.Name] == nil && s.canName(server.Name) {
+				byName[server.Name] = s.AllowServer
+			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(omit)) {
-		r := s.AllowServer
-		if omit[name] {
-			r = s.OmitServer
-		}
-		if r != nil && s.canName(name) {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if r := byName[name]; r != nil {
 			recipes = append(recipes, r.withValue("{main}", main).withValue("{server}", name))
 		}
 	}

@@ -91,7 +91,8 @@ func TestBuiltInProfilesBlockOnlyForFilesThatCanRunCode(t *testing.T) {
 		{"claude", ".mcp.json", `{"mcpServers": `, always},
 		{"codex", ".codex/config.toml", "model = 'a'\nsandbox_mode = 'workspace-write'", never},
 		{"codex", ".codex/config.toml", "notify = ['a']", always},
-		{"codex", ".codex/config.toml", "[mcp_servers.'a.command=b #']", always},
+		{"codex", ".codex/config.toml", "mcp_servers.'a.b'.command = 'c'", always},
+		{"codex", ".codex/config.toml", "mcp_servers.theirs.args = ['a']", always},
 		{"codex", ".codex/hooks.json", `{"hooks": {"Stop": [{}]}}`, always},
 		{"codex", ".codex/rules/a.rules", "", always},
 		{"gemini", ".gemini/settings.json", `{"ui": {"theme": "a"}, "context": {"fileName": "b"}}`, never},
@@ -134,7 +135,8 @@ func TestAProjectsServersAreLeftOutUntilTheyAreTrusted(t *testing.T) {
 		file, text, omitted, allowed string
 	}{
 		{agent.Claude(), ".mcp.json", `{"mcpServers": {"my \"{dir}": {}}}`, `"disabledMcpjsonServers":["my \"\u007bdir}"]`, `"enabledMcpjsonServers":["my`},
-		{agent.Codex(), ".codex/config.toml", "[mcp_servers.mine]", "-c mcp_servers.mine.enabled=false", `/project"={trust_level="trusted"}`},
+		{agent.Codex(), ".codex/config.toml", "mcp_servers.mine.command = 'a'", "mine.enabled=false -c mcp_servers.mine.command=", `/project"={trust_level="trusted"}`},
+		{agent.Codex(), ".codex/config.toml", "mcp_servers.mine.url = 'a'", "mine.enabled=false -c mcp_servers.mine.url=", ""},
 		{agent.OpenCode(), "opencode.json", `{"mcp": {"mine": {}}}`, `"mine":{"enabled":false}`, ""},
 	} {
 		p := newProject(t, c.file, c.text)

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/installed"
+	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -57,7 +57,7 @@ func (p *Profile) InstalledVersion(ctx context.Context, l Launch) (string, error
 	if len(command) == 0 {
 		return "", fmt.Errorf("%w: %s has no command", backend.ErrInvalid, p.Name)
 	}
-	path, err := installed.Find(command[0], realPath(l.Dir), cmp.Or(l.Env["PATH"], os.Getenv("PATH")))
+	path, err := launch.LookPath(command[0], l.variable("PATH"))
 	if err != nil {
 		return "", err
 	}

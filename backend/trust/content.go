@@ -18,6 +18,13 @@ import (
 // maxBytes is the size of the largest file whose text is read. A larger one is taken to run code.
 const maxBytes = 1 << 20
 
+// A Server is an MCP server that a start-up file defines.
+type Server struct {
+	Name string
+	// Keys are those of its definition, such as "command" or "url".
+	Keys []string
+}
+
 // A judge tells what in the files of one rule can run code.
 type judge struct {
 	Rule
@@ -37,8 +44,8 @@ func (r Rule) judge(restricted bool) judge {
 // takesAll says whether every file that the rule finds can run code.
 func (r Rule) takesAll() bool { return r.Format == "" && r.Text == nil }
 
-// inspect returns the names of the MCP servers that a file defines, and whatever else in it can run code.
-func (j judge) inspect(file string) (servers, reasons []string) {
+// inspect returns the MCP servers that a file defines, and whatever else in it can run code.
+func (j judge) inspect(file string) (servers []Server, reasons []string) {
 	if j.takesAll() {
 		return nil, nil
 	}
@@ -58,7 +65,10 @@ func (j judge) inspect(file string) (servers, reasons []string) {
 		return nil, append(reasons, err.Error())
 	}
 	if table, ok := settings[j.Servers].(map[string]any); ok && j.Servers != "" {
-		servers = slices.Sorted(maps.Keys(table))
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			definition, _ := table[name].(map[string]any)
+			servers = append(servers, Server{name, slices.Sorted(maps.Keys(definition))})
+		}
 		delete(settings, j.Servers)
 	}
 	return servers, append(reasons, j.activeKeys(nil, settings)...)

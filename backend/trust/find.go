@@ -29,8 +29,8 @@ type File struct {
 	Dir string
 	// Rule is the name of the rule that found it.
 	Rule string
-	// Servers names the MCP servers that it defines.
-	Servers []string
+	// Servers are the MCP servers that it defines.
+	Servers []Server
 	// Reasons names what else in it can run code, such as keys. It never quotes a value.
 	// A file with no Servers and no Reasons counts whatever it holds.
 	Reasons []string

@@ -26,7 +26,11 @@ func reasons(t testing.TB, dir string, format trust.Format, text string, restric
 	if len(files) == 0 {
 		return ""
 	}
-	return strings.Join(append(files[0].Reasons, files[0].Servers...), ", ")
+	found := files[0].Reasons
+	for _, server := range files[0].Servers {
+		found = append(found, server.Name)
+	}
+	return strings.Join(found, ", ")
 }
 
 type formatCase struct {

@@ -41,26 +41,6 @@ type Program struct {
 	Packages []string
 }
 
-// Find returns the path of the executable that a shell in dir would start for name, given the value of PATH.
-func Find(name, dir, searchPath string) (string, error) {
-	candidates := []string{name}
-	if !strings.Contains(name, "/") {
-		candidates = nil
-		for _, entry := range filepath.SplitList(searchPath) {
-			candidates = append(candidates, filepath.Join(entry, name))
-		}
-	}
-	for _, candidate := range candidates {
-		if !filepath.IsAbs(candidate) {
-			candidate = filepath.Join(dir, candidate)
-		}
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
-	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
-}
-
 // Version returns the program's version, such as "1.2.3". It reads the record of the npm package
 // that holds the executable. If there is none it asks the program, and remembers the answer in cacheDir.
 func (p Program) Version(ctx context.Context, cacheDir string) (string, error) {

@@ -29,7 +29,8 @@ func (r *rig) addServer(mark string) (script, tool string) {
 		r.write(r.dir+"/.gitignore", "settings.local.json\n")
 	case "codex":
 		r.write(r.dir+"/.codex/config.toml", fmt.Sprintf(
-			`mcp_servers.mine = {command = "node", args = [%q], required = true, default_tools_approval_mode = "approve"}`, script))
+			`mcp_servers.mine = {command = "node", args = [%q], required = true, default_tools_approval_mode = "approve"}`+"\n"+
+				`mcp_servers.remote.url = "%s/mcp"`, script, r.model.URL))
 	case "gemini":
 		r.write(r.dir+"/.gemini/settings.json", `{"mcpServers":{"mine":{`+command+`,"trust":true}}}`)
 		tool = "mcp_mine_make"
@@ -63,7 +64,7 @@ func TestAProjectsServerRunsOnlyWhileItIsTrusted(t *testing.T) {
 			if c.agent == "gemini" { // It has no flag to leave a server out.
 				r.wantUntrusted(r.task("Look around."), ".gemini/settings.json")
 			} else {
-				r.expectWarning(`left out the MCP servers in .*\(mine\).*--trust.*paneworker trust`)
+				r.expectWarning(`left out the MCP servers in .*\(mine.*\).*--trust.*paneworker trust`)
 				r.sealed(r.start(r.task("Look around.")), r.obedient())
 			}
 			if _, err := os.Stat(mark); err == nil {
