@@ -49,7 +49,7 @@ var inertSettings = map[string]map[string]string{
 var remembered = map[string]*regexp.Regexp{
 	"claude":   regexp.MustCompile(`^~/\.claude\.json: projects\..*\.hasTrustDialogAccepted$`),
 	"codex":    regexp.MustCompile(`^~/\.codex/config\.toml: tui\.screen_reader_detection_done$`),
-	"opencode": regexp.MustCompile(`opencode\.json: \$schema$|^~/\.config/opencode/\.gitignore$`),
+	"opencode": regexp.MustCompile(`opencode\.json: \$schema$|opencode/\.gitignore$`),
 }
 
 // Each place has an awkward name and inert settings, and is new to the agent.
@@ -91,6 +91,8 @@ func (r *rig) settleIn() {
 		r.write(r.home+"/.claude.json", `{"hasCompletedOnboarding": true}`)
 		r.write(r.home+"/.claude/settings.json", `{"theme": "dark", "permissions": {"defaultMode": "acceptEdits"}}`)
 	case "codex":
+		// Codex would offer both a newer model and a newer version of itself.
+		r.write(r.home+"/.codex/config.toml", "model = \"gpt-5.6-sol\"\n")
 		r.write(r.home+"/.codex/version.json", `{"latest_version": "99.0.0", "last_checked_at": "2099-01-01T00:00:00Z"}`)
 	case "gemini":
 		r.geminiSettings(`"ui": {"hideTips": true}`)
