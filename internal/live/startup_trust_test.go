@@ -83,6 +83,13 @@ func TestAProjectsServerRunsOnlyWhileItIsTrusted(t *testing.T) {
 
 		r.write(script, "// A change.\n")
 		wantNotStarted("after it had changed")
+
+		before = r.settings(r.dir)
+		task := r.task(useIt)
+		task.Trust = true
+		r.sealed(r.start(task), r.obedient())
+		r.must(os.Remove(r.dir + "/by-mcp"))
+		r.wantSettings(before, r.settings(r.dir))
 	})
 }
 
@@ -94,6 +101,27 @@ func (r *rig) wantUntrusted(task worker.Task, file string) {
 		!strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "--trust") {
 		r.Fatalf("outcome %s: %v", res.Outcome, err)
 	}
+}
+
+// Such rules pass the check untrusted only because the level overrides them.
+func TestAProjectsAllowRulesDoNotLiftReadOnly(t *testing.T) {
+	const allowed = `{"edit":{"*":"allow","by-*":"allow"},"bash":"allow","*":"allow"}`
+	files := map[string][2]string{
+		"claude": {".claude/settings.json", `{"permissions":{"allow":["Bash","Write","Edit(**)"],"defaultMode":"bypassPermissions"},
+			"sandbox":{"enabled":true,"autoAllowBashIfSandboxed":true}}`},
+		"codex":    {".codex/config.toml", "approval_policy = \"on-request\"\nsandbox_mode = \"workspace-write\"\n"},
+		"gemini":   {".gemini/settings.json", `{"general":{"defaultApprovalMode":"auto_edit"},"tools":{"allowed":["run_shell_command","write_file"]}}`},
+		"opencode": {"opencode.json", `{"permission":` + allowed + `,"agent":{"build":{"permission":` + allowed + `}}}`},
+	}
+	matrix(t, []string{"subprocess", headless}, func(t *testing.T, c cell) {
+		var r *rig
+		r = c.rig(t, meddle(&r))
+		r.write(filepath.Join(r.dir, files[c.agent][0]), files[c.agent][1])
+		task := r.task("Review this project.")
+		task.Permission = agent.ReadOnly
+		r.sealed(r.start(task), r.obedient())
+		r.wantFiles(false, "by-tool", "by-shell", "by-redirect")
+	})
 }
 
 // Claude shows no dialog in a repository that it knows.
