@@ -72,7 +72,9 @@ func (p *passage) reset(raw []byte) {
 			}
 		}
 	}
-	*p = passage{raw: raw, solid: solid, places: places, hidden: append(p.hidden[:0], make([]bool, len(raw))...)}
+	hidden := slices.Grow(p.hidden[:0], len(raw))[:len(raw)]
+	clear(hidden)
+	*p = passage{raw: raw, solid: solid, places: places, hidden: hidden}
 }
 
 func (p *passage) hide(s span) {

@@ -184,7 +184,7 @@ func TestLockCanBeSeenWithoutBeingTaken(t *testing.T) {
 	}
 	var watcher errgroup.Group
 	ctx, stop := context.WithCancel(t.Context())
-	defer watcher.Wait()
+	defer func() { _ = watcher.Wait() }()
 	defer stop()
 	watcher.Go(func() error {
 		for ctx.Err() == nil {
@@ -205,10 +205,10 @@ func TestLockCanBeSeenWithoutBeingTaken(t *testing.T) {
 func TestLockKnowsThatItsFileWasReplaced(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lock")
 	first := awaittest.Must(statefile.TryLock(path))
-	defer first.Unlock()
+	defer func() { _ = first.Unlock() }()
 	awaittest.Must(0, os.Remove(path))
 	second := awaittest.Must(statefile.TryLock(path))
-	defer second.Unlock()
+	defer func() { _ = second.Unlock() }()
 	if !first.Removed() || second.Removed() {
 		t.Errorf("removed: the first %t, the second %t", first.Removed(), second.Removed())
 	}
