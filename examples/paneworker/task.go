@@ -35,7 +35,7 @@ func (s *taskSpec) addPolicyFlags(cmd *cobra.Command) {
 	f.StringVar(&s.Agent, "agent", "", "`NAME` of a profile ("+strings.Join(agentNames(), ", ")+"), or FILE.toml")
 	f.StringVar(&s.Dir, "dir", "", "work in `DIR` (default: here)")
 	f.StringVar(&s.Permission, "permission", "edits", "`LEVEL`: read-only, ask, edits or full")
-	f.BoolVar(&s.Trust, "trust", false, "trust the directory even if it or a parent holds files that run code at start")
+	f.BoolVar(&s.Trust, "trust", false, "trust the project's start-up files for this run; see paneworker trust")
 	f.StringArrayVar(&s.Env, "env", nil, "set `K=V` for the agent; K alone passes our value, and masks it as a secret (repeatable)")
 	complete(cmd, "permission", "read-only", "ask", "edits", "full")
 	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agentNames(), cobra.ShellCompDirectiveDefault))
