@@ -98,7 +98,7 @@ func (p *Profile) checkVersion(ctx context.Context, l Launch) (warning string, e
 	case errors.Is(err, exec.ErrNotFound):
 		return "", nil // The launch will fail, and say so in better words.
 	case err != nil && len(v.Breaking) > 0:
-		return "", fmt.Errorf("the version of %s cannot be read (%v), and version %s is known to ignore panekit's restrictions",
+		return "", fmt.Errorf("the version of %s cannot be read (%w), and version %s is known to ignore panekit's restrictions",
 			p.Name, err, strings.Join(v.Breaking, ", "))
 	case err != nil:
 		return fmt.Sprintf("the version of %s cannot be read (%v); its profile was tested on %s", p.Name, err, tested), nil
