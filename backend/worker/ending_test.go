@@ -13,7 +13,6 @@ import (
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/report"
-	"github.com/panekit/panekit/screen"
 )
 
 var (
@@ -133,7 +132,7 @@ func TestTakingUpAReportedRunWaitsForItsTurn(t *testing.T) {
 	r.ok(err)
 	r.equal("what gc did", collected, worker.Collected{})
 	run := r.start(task)
-	r.awaitState(run, screen.Working, 1)
+	r.awaitWorking(run, 1)
 	r.open("go")
 	r.wantSealed(r.wait(run), 1)
 }

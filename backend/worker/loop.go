@@ -110,6 +110,7 @@ func (l *loop) takeSteps(ctx context.Context) ending {
 		case seal:
 			var rep *report.Report
 			if rep, err = l.seal(steady, f); rep != nil {
+				jobs = lastingJobs(ctx, jobs, func() []backend.Process { return l.countProcesses(steady, &f) })
 				return ending{report: rep, warning: jobsWarning(jobs, f.status.Jobs, l.secrets.mask)}
 			}
 			if err == nil {

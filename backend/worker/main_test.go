@@ -202,10 +202,10 @@ func (r *rig) await(run *worker.Run, kind worker.EventType, n int) worker.Event 
 	return last
 }
 
-func (r *rig) awaitState(run *worker.Run, state screen.State, n int) {
+func (r *rig) awaitWorking(run *worker.Run, n int) {
 	r.Helper()
 	for i := 1; n > 0; i++ {
-		if r.await(run, worker.EventState, i).State == state {
+		if r.await(run, worker.EventState, i).State == screen.Working {
 			n--
 		}
 	}

@@ -32,6 +32,24 @@ func shellJobs(processes []backend.Process) []backend.Process {
 	return slices.DeleteFunc(slices.Clone(processes), func(p backend.Process) bool { return !p.OwnSession })
 }
 
+const (
+	// briefJob is how long a young process gets to end by itself after a run has succeeded. An agent
+	// may run one of its own as the turn ends: OpenCode has git take a snapshot.
+	briefJob     = time.Second
+	briefJobPoll = 20 * time.Millisecond
+)
+
+// lastingJobs waits, for briefJob at most, until none of the jobs is younger than that. It returns those that are left.
+func lastingJobs(ctx context.Context, jobs []backend.Process, lookAgain func() []backend.Process) []backend.Process {
+	ctx, cancel := context.WithTimeout(ctx, briefJob)
+	defer cancel()
+	isYoung := func(p backend.Process) bool { return time.Since(p.Started) < briefJob }
+	for slices.ContainsFunc(jobs, isYoung) && await.Pause(ctx, briefJobPoll) {
+		jobs = lookAgain()
+	}
+	return jobs
+}
+
 // jobsWarning names the shell jobs that end with the agent. told is how many the
 // agent itself says that it has. The warning is empty if there are none.
 func jobsWarning(jobs []backend.Process, told int, mask *secret.Masker) string {

@@ -182,3 +182,37 @@ func TestAWaitingCallerIsToldOfEachQuestion(t *testing.T) {
 	r.wantSealed(r.wait(second), 1)
 	r.wantPrompts(prompt)
 }
+
+func TestSlowPolicyHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		timeout time.Duration
+		end     func(*rig, *worker.Run) worker.Result
+		outcome worker.Outcome
+	}{
+		"the timeout": {3 * time.Second, (*rig).wait, worker.TimedOut},
+		"a stop":      {0, func(_ *rig, run *worker.Run) worker.Result { return run.Stop() }, worker.Cancelled},
+		"a close": {0, func(r *rig, run *worker.Run) worker.Result {
+			r.ok(r.w.Close())
+			return r.wait(run)
+		}, worker.Detached},
+	} {
+		t.Run(name, func(t *testing.T) {
+			asked, over := make(chan struct{}), make(chan struct{})
+			defer close(over)
+			r := newRig(t, func(o *worker.Options) {
+				// It ignores its context, as a careless one would.
+				o.Policy = func(_ context.Context, _ agent.Question, d agent.Decision) agent.Decision {
+					close(asked)
+					<-over
+					return d
+				}
+			})
+			task := r.task(script{Default: steps{permission("it")}})
+			task.Timeout = c.timeout
+			run := r.start(task)
+			<-asked
+			r.equal("the outcome", c.end(r, run).Outcome, c.outcome)
+		})
+	}
+}

@@ -14,20 +14,20 @@ import (
 func TestRecoveryDecision(t *testing.T) {
 	type change = func(*recoveryFacts)
 	var (
-		gone        change = func(f *recoveryFacts) { f.pane, f.paneErr = paneGone, backend.ErrGone }
-		unreachable change = func(f *recoveryFacts) { f.pane, f.paneErr = paneUnreachable, errors.New("no socket") }
-		elsewhere   change = func(f *recoveryFacts) { f.pane, f.paneErr = paneUnreachable, ErrConflict }
-		reported    change = func(f *recoveryFacts) { f.file.Kind = report.Complete }
-		outdated    change = func(f *recoveryFacts) { f.outdated = true }
-		sealed      change = func(f *recoveryFacts) { f.succeeded = true }
-		headless    change = func(f *recoveryFacts) { f.headless = true }
-		unprompted  change = func(f *recoveryFacts) { f.prompt = Pasted }
-		expired     change = func(f *recoveryFacts) { f.expired = true }
-		operator    change = func(f *recoveryFacts) { f.hasTask = false }
-		sweep       change = func(f *recoveryFacts) { f.hasTask, f.goal = false, goalSweep }
-		stop        change = func(f *recoveryFacts) { f.hasTask, f.goal = false, goalStop }
-		cancelled   change = func(f *recoveryFacts) { f.callerLeft = context.Canceled }
-		detached    change = func(f *recoveryFacts) { f.callerLeft = ErrDetach }
+		gone        = func(f *recoveryFacts) { f.pane, f.paneErr = paneGone, backend.ErrGone }
+		unreachable = func(f *recoveryFacts) { f.pane, f.paneErr = paneUnreachable, errors.New("no socket") }
+		elsewhere   = func(f *recoveryFacts) { f.pane, f.paneErr = paneUnreachable, ErrConflict }
+		reported    = func(f *recoveryFacts) { f.file.Kind = report.Complete }
+		outdated    = func(f *recoveryFacts) { f.outdated = true }
+		sealed      = func(f *recoveryFacts) { f.succeeded = true }
+		headless    = func(f *recoveryFacts) { f.headless = true }
+		unprompted  = func(f *recoveryFacts) { f.prompt = Pasted }
+		expired     = func(f *recoveryFacts) { f.expired = true }
+		operator    = func(f *recoveryFacts) { f.hasTask = false }
+		sweep       = func(f *recoveryFacts) { f.hasTask, f.goal = false, goalSweep }
+		stop        = func(f *recoveryFacts) { f.hasTask, f.goal = false, goalStop }
+		cancelled   = func(f *recoveryFacts) { f.callerLeft = context.Canceled }
+		detached    = func(f *recoveryFacts) { f.callerLeft = ErrDetach }
 	)
 	exited := func(exit backend.Exit) change {
 		return func(f *recoveryFacts) { f.pane, f.status = paneExited, agent.Status{State: screen.Exited, Exit: exit} }
