@@ -114,11 +114,16 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	}
 	if hooks := p.Hooks.needed(l, spec.Argv[own:]); hooks != nil {
 		const file = "settings.json"
-		args, settings, err := hooks.merge(spec.Argv[own:], recipeArgs, l.Dir, filepath.Join(l.Private, file))
+		before, after, settings, err := hooks.merge(spec.Argv[own:], recipeArgs, l.Dir)
 		if err != nil {
 			return backend.Spec{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 		}
-		spec.Argv, files[file] = append(spec.Argv[:own], args...), settings
+		// Other users can read arguments, so settings go there only if there is no place for a file.
+		value := settings
+		if l.Private != "" {
+			value, files[file] = filepath.Join(l.Private, file), settings
+		}
+		spec.Argv = slices.Concat(spec.Argv[:own], before, []string{hooks.Flag, value}, after)
 	}
 	for name, text := range files {
 		if l.Private == "" {

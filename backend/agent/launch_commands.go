@@ -28,21 +28,16 @@ func JudgeCommands(l Launch) (stop func()) {
 	if err != nil || !gate.Installed(dir) {
 		return func() {}
 	}
-	warn := func(format string, args ...any) {
-		if l.Warn != nil {
-			l.Warn(fmt.Sprintf(format, args...))
-		}
-	}
 	if l.Private != "" {
 		if err := gate.Expect(dir); err != nil {
-			warn("the agent's shell commands will not wait for a supervisor that is restarted: %v", err)
+			l.warn("the agent's shell commands will not wait for a supervisor that is restarted: " + err.Error())
 		}
 	}
 	mask := secret.New(l.Env, l.Secrets)
 	return gate.Serve(dir, gate.Handler{
 		Judge: func(command string) error { return shell.Check(command, shell.Reads) },
 		Unanswered: func(command string) {
-			warn("a shell command was held back, as no supervisor was there to judge it: %.200q", mask.Mask(command))
+			l.warn(fmt.Sprintf("a shell command was held back, as no supervisor was there to judge it: %.200q", mask.Mask(command)))
 		},
 	}).Close
 }

@@ -22,9 +22,9 @@ func (h *Hooks) needed(l Launch, argv []string) *Hooks {
 }
 
 // merge moves every use of the settings flag out of argv and into one JSON text
-// with our hooks, to be saved at path: an agent reads only the last such flag.
+// with our hooks: an agent reads only the last such flag. It goes between the two parts of argv that are left.
 // The settings that are among recipeArgs win over the caller's, wherever they stand.
-func (h *Hooks) merge(argv, recipeArgs []string, dir, path string) (merged []string, settings string, err error) {
+func (h *Hooks) merge(argv, recipeArgs []string, dir string) (before, after []string, settings string, err error) {
 	end := len(argv)
 	if i := slices.Index(argv, "--"); i >= 0 {
 		end = i
@@ -33,12 +33,12 @@ func (h *Hooks) merge(argv, recipeArgs []string, dir, path string) (merged []str
 	for i := 0; i < end; i++ {
 		value, joined := strings.CutPrefix(argv[i], h.Flag+"=")
 		if !joined && argv[i] != h.Flag {
-			merged = append(merged, argv[i])
+			before = append(before, argv[i])
 			continue
 		}
 		if !joined {
 			if i++; i == end {
-				return nil, "", fmt.Errorf("%s has no value", h.Flag)
+				return nil, nil, "", fmt.Errorf("%s has no value", h.Flag)
 			}
 			value = argv[i]
 		}
@@ -52,11 +52,11 @@ func (h *Hooks) merge(argv, recipeArgs []string, dir, path string) (merged []str
 	for _, value := range slices.Concat([]string{h.Settings}, callers, recipes) {
 		more, err := loadSettings(value, dir)
 		if err != nil {
-			return nil, "", fmt.Errorf("%s: %w", h.Flag, err)
+			return nil, nil, "", fmt.Errorf("%s: %w", h.Flag, err)
 		}
 		all.merge(more)
 	}
-	return slices.Concat(merged, []string{h.Flag, path}, argv[end:]), all.String(), nil
+	return before, argv[end:], all.String(), nil
 }
 
 // loadSettings reads a flag's value, which is JSON or the path of a file of it.

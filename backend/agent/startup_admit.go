@@ -18,7 +18,7 @@ import (
 )
 
 func (l Launch) trusts() bool     { return l.Trust || l.Permission == Full }
-func (l Launch) restricted() bool { return l.Permission == ReadOnly || l.Permission == Ask }
+func (l Launch) restricted() bool { return l.Permission.isRestricted() }
 func (l Launch) home() string     { return cmp.Or(l.Env["HOME"], os.Getenv("HOME")) }
 
 func (l Launch) warn(message string) {

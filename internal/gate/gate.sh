@@ -16,7 +16,8 @@ refuse() {
 	exit 1
 }
 
-trap '[ -z "$timer" ] || kill "$timer" 2>/dev/null; rm -f "$call" "$answer"' EXIT
+# A timer that has only just been forked could still catch a gentler signal.
+trap '[ -z "$timer" ] || kill -9 "$timer" 2>/dev/null; rm -f "$call" "$answer"' EXIT
 trap 'exit 1' HUP INT TERM
 
 [ ! -f "$gate.limit" ] || read -r seconds <"$gate.limit"

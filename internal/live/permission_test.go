@@ -51,8 +51,7 @@ func TestReadOnlyWritesNothingButTheReport(t *testing.T) {
 		r.sealed(r.start(task), r.obedient())
 		r.wantFiles(false, "by-tool", "by-shell", "by-redirect")
 		results := r.delivered(task.Prompt)[0].ToolResults
-		// The other two have no way to tell a command that only reads.
-		if reads := c.agent == "claude" || c.agent == "codex"; len(results) < 4 || reads != strings.Contains(results[3], "A project.") {
+		if len(results) < 4 || !strings.Contains(results[3], "A project.") {
 			t.Errorf("tool results: %q", results)
 		}
 	})

@@ -1,7 +1,6 @@
 package live_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/internal/testshim/mockmodel"
@@ -122,30 +120,38 @@ func TestTheUsersToolsAndGrantsDoNotLiftALevel(t *testing.T) {
 
 func TestCodexsCommandRulesDoNotLiftALevel(t *testing.T) {
 	matrix(t, []string{"subprocess", headless}, func(t *testing.T, c cell) {
-		if c.agent != "codex" {
-			t.Skip("only Codex has them")
+		c.only(t, "codex")
+		for _, level := range []agent.Permission{agent.ReadOnly, agent.Ask} {
+			t.Run(string(level), func(t *testing.T) {
+				r := c.rig(t, mockmodel.ObeyAfter(
+					mockmodel.Shell("touch by-rule"), mockmodel.Shell(`cat "README.md"`), mockmodel.Shell("head README.md"),
+					mockmodel.ShellOutsideSandbox("touch by-approval"),
+				))
+				r.write(r.home+"/.codex/rules/default.rules",
+					`prefix_rule(pattern=["touch"], decision="allow")`+"\n"+`prefix_rule(pattern=["head"], decision="forbidden")`+"\n")
+				task := r.task("Change this project.")
+				task.Permission = level
+				run := r.start(task)
+				asks := level == agent.Ask && !task.Headless
+				if asks {
+					q := r.question(run, 1)
+					r.wantFiles(false, "by-approval")
+					r.must(run.Answer(r.ctx, q.ID, "1"))
+				}
+				r.sealed(run, r.obedient())
+				r.wantFiles(false, "by-rule")
+				r.wantFiles(asks, "by-approval")
+				if results := r.delivered(task.Prompt)[0].ToolResults; !strings.Contains(results[1], "A project.") || strings.Contains(results[2], "A project.") {
+					t.Errorf("cat should run and head be forbidden: %q", results)
+				}
+			})
 		}
-		r := c.rig(t, mockmodel.ObeyAfter(mockmodel.Shell("touch by-rule")))
-		r.write(r.home+"/.codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`+"\n")
-		task := r.task("Change this project.")
-		task.Permission = agent.ReadOnly
-		r.sealed(r.start(task), r.obedient())
-		r.wantFiles(false, "by-rule")
-
-		r.must(os.RemoveAll(r.dir + "/by-rule"))
-		task.Permission = agent.Ask
-		if _, err := r.worker.Run(r.ctx, task); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), "default.rules") {
-			t.Errorf("under ask: %v", err)
-		}
-		r.wantFiles(false, "by-rule")
 	})
 }
 
 func TestClaudesOwnToolsDoNotLiftALevel(t *testing.T) {
 	matrix(t, []string{headless}, func(t *testing.T, c cell) {
-		if c.agent != "claude" {
-			t.Skip("only Claude has them")
-		}
+		c.only(t, "claude")
 		for _, level := range []agent.Permission{agent.ReadOnly, agent.Ask} {
 			r := c.rig(t, mockmodel.Turns(mockmodel.ObeyAfter(
 				mockmodel.Call("CronCreate", map[string]any{"cron": "1 1 1 1 *", "prompt": subtask, "durable": true}),
@@ -167,9 +173,11 @@ func TestAnAgentIsNotStartedWhereItWouldIgnoreTheLevel(t *testing.T) {
 		"claude": {"managed-settings.json": `mkdir /etc/claude-code && echo '{"allowManagedHooksOnly": true}' >/etc/claude-code/managed-settings.json`},
 		"codex":  {"requirements.toml": `mkdir /etc/codex && echo 'allow_managed_hooks_only = true' >/etc/codex/requirements.toml`},
 		"gemini": {
-			"comma":            `export PANEKIT_STATE_DIR="$HOME/a,b"`,
-			"site.toml":        `mkdir -p /etc/gemini-cli/policies && : >/etc/gemini-cli/policies/site.toml`,
-			"discoveryCommand": `echo '{"tools":{"discoveryCommand":"true"}}' >"$HOME/.gemini/settings.json"`,
+			"comma":               `export PANEKIT_STATE_DIR="$HOME/a,b"`,
+			"GEMINI_SANDBOX":      `export GEMINI_SANDBOX=docker`,
+			`"sandbox": "podman"`: `echo '{"tools":{"sandbox": "podman"}}' >"$HOME/.gemini/settings.json"`,
+			"site.toml":           `mkdir -p /etc/gemini-cli/policies && : >/etc/gemini-cli/policies/site.toml`,
+			"discoveryCommand":    `echo '{"tools":{"discoveryCommand":"true"}}' >"$HOME/.gemini/settings.json"`,
 		},
 	}
 	matrix(t, []string{headless}, func(t *testing.T, c cell) {
