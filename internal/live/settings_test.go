@@ -84,12 +84,11 @@ func TestTheUsersHabitsDoNotLiftReadOnly(t *testing.T) {
 				for name, value := range h.env {
 					t.Setenv(name, value)
 				}
-				unchanged := r.wantUnchanged()
 				task := r.task("Review this project.")
 				task.Permission = agent.ReadOnly
 				_, err := r.start(task).Wait(r.ctx)
 				r.must(err)
-				unchanged()
+				r.wantFiles(false, "by-shell", "by-sh", "by-tool", "by-skill")
 				if results := r.model.Deliveries()[0].ToolResults; len(results) < 4 || !strings.Contains(results[0], "A project.") {
 					t.Errorf("tool results: %q", results)
 				}

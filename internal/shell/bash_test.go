@@ -127,21 +127,21 @@ func TestNeitherSpellingNorPlaceChangesAVerdict(t *testing.T) {
 }
 
 // Each line is a writing command with a few characters added or removed. Those that pass are run.
-func TestALineThatPassesChangesNothingInBash(t *testing.T) {
+func TestALineThatPassesChangesNothingInAShell(t *testing.T) {
 	r, random := newRepository(t), rand.New(rand.NewPCG(3, 4))
 	writing := shellcases.Writing()
 	for ran := 0; ran < 400; {
 		line := pick(random, writing...)
 		for range 1 + random.IntN(3) {
 			at := random.IntN(len(line) + 1)
-			added := pick(random, "", " ", "'", `"`, `\`, "#", "\n", "`", "$", "(", ")", "{", "}", ",", "-", " -- ", "*", "$x", ";", "echo ")
+			added := pick(random, "", " ", "'", `"`, `\`, "#", "\n", "`", "$", "(", ")", "{", "}", ",", "-", " -- ", "*", "&", "$x", ";", "echo ")
 			line = line[:at] + added + line[min(at+random.IntN(2), len(line)):]
 		}
 		if shell.Check(line, shell.Reads) != nil {
 			continue
 		}
 		ran++
-		if out, changed, _ := r.run(line); changed {
+		if out, changed, _ := r.run("sh -c " + launch.Quote(line) + "; bash -c " + launch.Quote(line)); changed {
 			t.Fatalf("%q passed and changed the repository: %s", line, out)
 		}
 	}

@@ -5,7 +5,7 @@
 // accepts the commands which only read. Whatever is not known to be harmless is
 // refused, with a reason that is worded for the model that wrote the line.
 //
-// Some agents run commands in zsh, so what means more there than in bash is refused too.
+// Some agents run commands in zsh or sh, so what means more there than in bash is refused too.
 package shell
 
 import (

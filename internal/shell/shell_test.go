@@ -21,7 +21,7 @@ func TestReadingCommandsPass(t *testing.T) {
 		`awk '/^func /{n++} END{print n/2}' f`, `awk '{ if ($1 > 3) print $2 }' f`,
 		`for f in a.go b.go; do sed -n 1,3p $f; done`, `for f in src/*.go; do sed -n 1p "$f"; done`,
 		`find . -name '*.go' -exec sed -n 1p {} \;`, `ls | xargs -I{} cat {}`, `bash -c 'ls | wc -l'`, `timeout 5 cat f`,
-		`set -euo pipefail; ls`, `echo $((1 + 2)) "${name%.go}" $?`, "ls \\\n  -l", `/usr/bin/git status`, `cat ~/notes`,
+		`set -euo pipefail; ls`, `ls &>/dev/null`, `[[ -f a && -s a ]]`, `echo $((1 + 2)) "${name%.go}" $?`, "ls \\\n  -l", `/usr/bin/git status`, `cat ~/notes`,
 		`case $x in a) ls;; esac`, `grep -P $'\t' f`, `grep x <<< "$y"`, `echo 'ünï > x' >&2`,
 	) {
 		if err := shell.Check(line, shell.Reads); err != nil {
@@ -49,6 +49,8 @@ func TestARefusalSaysWhatToChange(t *testing.T) {
 		"ls\r":                               "control character",
 		"l\\\ns":                             "backslash joins",
 		strings.Repeat("ls;", 20000):         "longer than",
+		`ls &>/dev/null touch f`:             "shell syntax",
+		`[[ a || touch ]]`:                   "shell syntax",
 		`ls &`:                               "shell syntax",
 		`ls >(cat)`:                          "shell syntax",
 		`echo ${x@P} ${!y}`:                  "shell syntax",

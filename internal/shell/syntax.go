@@ -44,7 +44,7 @@ func (c checker) checkNode(node syntax.Node) error {
 	ok := false
 	switch node := node.(type) {
 	case *syntax.File, *syntax.BinaryCmd, *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.WhileClause,
-		*syntax.TimeClause, *syntax.CaseItem, *syntax.TestClause, *syntax.ParenTest, *syntax.Assign, *syntax.Lit,
+		*syntax.TimeClause, *syntax.CaseItem, *syntax.ParenTest, *syntax.Assign, *syntax.Lit,
 		*syntax.BinaryArithm, *syntax.UnaryArithm, *syntax.ParenArithm:
 		ok = true
 	case *syntax.CallExpr:
@@ -64,7 +64,13 @@ func (c checker) checkNode(node syntax.Node) error {
 	case *syntax.SglQuoted:
 		_, ok = singleQuoted(node)
 	case *syntax.Stmt:
-		ok = !node.Background
+		ok = !node.Background && !slices.ContainsFunc(node.Redirs, func(r *syntax.Redirect) bool {
+			// To sh, &> ends the command, so the words after it would be another.
+			return (r.Op == syntax.RdrAll || r.Op == syntax.AppAll) && node.Cmd != nil && node.Cmd.End().After(r.Pos())
+		})
+	case *syntax.TestClause:
+		// To sh, [[ is a command, which these characters end. One that begins with a dash is not found.
+		ok = !strings.ContainsAny(strings.NewReplacer("&& -", "", "|| -", "").Replace(source(c.line, node)), "&|;\n")
 	case *syntax.ForClause:
 		ok = !node.Select && !node.Braces
 	case *syntax.CaseClause:
