@@ -20,9 +20,10 @@ const sealAgain = 100 * time.Millisecond
 // A loop supervises an agent in a pane: it gathers the facts, asks the plan for a step, and takes it.
 type loop struct {
 	parts
-	conv  *agent.Conversation
-	queue *messageQueue
-	plan  plan
+	conv    *agent.Conversation
+	queue   *messageQueue
+	plan    plan
+	profile *agent.Profile
 	// rejoined says that an earlier supervisor launched the agent.
 	rejoined bool
 
@@ -39,8 +40,8 @@ func newLoop(p parts, opts Options, convOpts agent.Options, rejoined bool) *loop
 	p.events.promptPending.Store(rec.Delivery.underWay())
 	return &loop{
 		parts: p, conv: agent.New(p.link.pane, convOpts), queue: newMessageQueue(p.store, p.files), rejoined: rejoined,
-		plan: plan{limits: limits{rec.Deadline, opts.StartTimeout, rec.BlockedTimeout, rec.ReportGrace}},
-		news: make(chan struct{}, 1),
+		plan:    plan{limits: limits{rec.Deadline, opts.StartTimeout, rec.BlockedTimeout, rec.ReportGrace}},
+		profile: cmp.Or(convOpts.Profile, &agent.Profile{}), news: make(chan struct{}, 1),
 	}
 }
 
@@ -169,7 +170,7 @@ func (l *loop) countProcesses(ctx context.Context, f *facts) []backend.Process {
 		return nil
 	}
 	processes, err := startedSince(ctx, l.link.pane, l.store.current().PromptAt)
-	jobs := shellJobs(processes)
+	jobs := shellJobs(processes, l.profile.OwnProcess)
 	f.processes, f.jobs = len(processes), len(jobs)
 	if err != nil {
 		f.processes = 1 // a failed look is no proof that none is at work

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,8 +29,10 @@ func startedSince(ctx context.Context, pane backend.Pane, since time.Time) ([]ba
 }
 
 // shellJobs returns the processes that are the model's commands, and not the agent's own helpers.
-func shellJobs(processes []backend.Process) []backend.Process {
-	return slices.DeleteFunc(slices.Clone(processes), func(p backend.Process) bool { return !p.OwnSession })
+func shellJobs(processes []backend.Process, ownProcess *regexp.Regexp) []backend.Process {
+	return slices.DeleteFunc(slices.Clone(processes), func(p backend.Process) bool {
+		return !p.OwnSession || ownProcess != nil && ownProcess.MatchString(p.Command)
+	})
 }
 
 const (

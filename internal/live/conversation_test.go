@@ -46,6 +46,18 @@ func (r *rig) turn(conv *agent.Conversation, prompt string) {
 	}
 }
 
+// staysReady checks that an agent whose turn has ended does not turn out to be working.
+func (r *rig) staysReady(conv *agent.Conversation, d time.Duration) {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.ctx, d)
+	defer cancel()
+	for s, err := conv.Status(), error(nil); err == nil; s, err = conv.Changed(ctx, s.Seq) {
+		if s.State != screen.Ready {
+			r.Fatalf("after the turn's end the agent is %+v", s)
+		}
+	}
+}
+
 // awaitText waits for text to show in a run's pane. A Run has no call that waits for its screen.
 func (r *rig) awaitText(run *worker.Run, text string) {
 	r.Helper()

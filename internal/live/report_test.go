@@ -49,7 +49,11 @@ func TestFirstRunSealsAReport(t *testing.T) {
 		for i := range repeats(runs) {
 			prompt := []string{fourLines, twentyKB()}[i%2]
 			t.Run(fmt.Sprint(i+1), func(t *testing.T) {
-				r := c.rig(t, mockmodel.Obey)
+				var r *rig
+				r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
+					edit := func(name string) mockmodel.Step { return mockmodel.Write(r.dir+"/"+name, "text\n") }
+					return mockmodel.ObeyAfter(edit("first"), mockmodel.Together(edit("second"), edit("third")))(d)
+				})
 				task := r.task(prompt)
 				if c.backend != "herdr" {
 					task.Size = sizes[i%len(sizes)]
@@ -59,6 +63,7 @@ func TestFirstRunSealsAReport(t *testing.T) {
 				if by := res.Report.SealedBy; by != report.ByAgent && c.backend != headless {
 					t.Errorf("sealed by %s", by)
 				}
+				r.wantFiles(true, "first", "second", "third")
 				r.wantFiles(false, ".panekit")
 			})
 		}

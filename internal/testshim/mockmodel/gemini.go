@@ -13,7 +13,7 @@ type gemini struct{}
 
 func (gemini) parse(r *http.Request, body []byte) (request, error) {
 	var in struct {
-		Tools            []struct{}
+		Tools            []struct{ FunctionDeclarations []struct{ Name string } }
 		GenerationConfig struct{ ResponseMimeType string }
 		Contents         []struct {
 			Role  string
@@ -27,6 +27,11 @@ func (gemini) parse(r *http.Request, body []byte) (request, error) {
 	model, method, _ := strings.Cut(r.PathValue("call"), ":")
 	req := request{model: model, stream: method == "streamGenerateContent", wantJSON: in.GenerationConfig.ResponseMimeType == "application/json"}
 	req.side = len(in.Tools) == 0 || !req.stream
+	for _, tools := range in.Tools {
+		for _, tool := range tools.FunctionDeclarations {
+			req.endsByTool = req.endsByTool || tool.Name == "complete_task"
+		}
+	}
 	for _, c := range in.Contents {
 		for _, p := range c.Parts {
 			if strings.HasPrefix(p.Text, "\n--- Content from referenced files") {
@@ -75,6 +80,9 @@ func (g gemini) answer(r *reply) {
 	}
 	if !r.speak(func(line string) { r.send(response(object{"text": line}, false)) }) {
 		return
+	}
+	if len(r.calls) == 0 && r.endsByTool {
+		r.calls = []call{namedCall{"complete_task", object{"result": object{"response": r.Text}}}}
 	}
 	if len(r.calls) == 0 {
 		r.send(response(object{"text": ""}, true))

@@ -44,6 +44,8 @@ type request struct {
 	wantJSON bool
 	// noJobs says that the shell tool, as the agent describes it, cannot run a command in the background.
 	noJobs bool
+	// endsByTool marks the request of a subagent that must give its answer through a tool.
+	endsByTool bool
 }
 
 // add appends a part of a message that the API attributes to speaker.

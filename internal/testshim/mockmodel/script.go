@@ -3,6 +3,7 @@ package mockmodel
 import (
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,6 +32,8 @@ type Step struct {
 	Context int
 
 	calls []call
+	// outage, if set, fails the first request for the step, and is then spent.
+	outage *atomic.Bool
 }
 
 // Failure is an API error, which each provider words in its own way.
@@ -129,6 +132,13 @@ func Call(name string, arguments map[string]any) Step {
 // Fail returns an API error. A UsageLimit lifts three hours from now.
 func Fail(f Failure) Step {
 	return Step{Failure: f, Reset: time.Now().Add(3 * time.Hour).Truncate(time.Minute)}
+}
+
+// AfterAnOutage is step, but for the first request, which gets a ServerError that the agent
+// retries. It must not be the first step of its turn, whose retry would count as a delivery.
+func AfterAnOutage(step Step) Step {
+	step.outage = new(atomic.Bool)
+	return step
 }
 
 // PlainAnswer is all that Ignore says.

@@ -126,6 +126,9 @@ func (s *Server) serve(api provider, w http.ResponseWriter, r *http.Request) {
 	s.changed = make(chan struct{})
 	s.mu.Unlock()
 
+	if step.outage != nil && !step.outage.Swap(true) {
+		step.Failure = ServerError
+	}
 	if step.Failure != 0 {
 		api.fail(w, step)
 		return
