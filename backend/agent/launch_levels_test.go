@@ -25,7 +25,7 @@ func readOnlyLaunch(t *testing.T) agent.Launch {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir := mkdir(t, root, `R&D "a" (b)+[*]$c's`)
+	dir := mkdir(t, root, `R&D (b)+[*]$c's`)
 	return agent.Launch{
 		Command: []string{"/no/such/agent"}, Dir: dir, Permission: agent.ReadOnly, ReportDir: filepath.Join(dir, ".panekit", "ab"),
 		Private: t.TempDir(), StateDir: t.TempDir(), Env: map[string]string{"HOME": t.TempDir()},

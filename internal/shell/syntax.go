@@ -64,13 +64,9 @@ func (c checker) checkNode(node syntax.Node) error {
 	case *syntax.SglQuoted:
 		_, ok = singleQuoted(node)
 	case *syntax.Stmt:
-		ok = !node.Background && !slices.ContainsFunc(node.Redirs, func(r *syntax.Redirect) bool {
-			// To sh, &> ends the command, so the words after it would be another.
-			return (r.Op == syntax.RdrAll || r.Op == syntax.AppAll) && node.Cmd != nil && node.Cmd.End().After(r.Pos())
-		})
+		ok = !node.Background && !splitsInSh(node)
 	case *syntax.TestClause:
-		// To sh, [[ is a command, which these characters end. One that begins with a dash is not found.
-		ok = !strings.ContainsAny(strings.NewReplacer("&& -", "", "|| -", "").Replace(source(c.line, node)), "&|;\n")
+		ok = !c.testSplitsInSh(node)
 	case *syntax.ForClause:
 		ok = !node.Select && !node.Braces
 	case *syntax.CaseClause:
@@ -96,6 +92,28 @@ func (c checker) checkNode(node syntax.Node) error {
 		return c.unsupported(node)
 	}
 	return nil
+}
+
+// splitsInSh says that words follow an &>. To sh that ends the command, and the words are another.
+func splitsInSh(stmt *syntax.Stmt) bool {
+	return stmt.Cmd != nil && slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
+		return (r.Op == syntax.RdrAll || r.Op == syntax.AppAll) && stmt.Cmd.End().After(r.Pos())
+	})
+}
+
+// testSplitsInSh says that sh, to which [[ is a command like any other, would find a second command in a test.
+func (c checker) testSplitsInSh(test *syntax.TestClause) bool {
+	bare := []byte(source(c.line, test))
+	syntax.Walk(test, func(node syntax.Node) bool {
+		switch node.(type) {
+		case *syntax.SglQuoted, *syntax.DblQuoted, *syntax.CmdSubst:
+			copy(bare[min(int(node.Pos().Offset()-test.Pos().Offset()), len(bare)):], strings.Repeat("x", len(source(c.line, node))))
+			return false
+		}
+		return true
+	})
+	// No command's name begins with a dash.
+	return strings.ContainsAny(strings.NewReplacer("&& -", "", "|| -", "").Replace(string(bare)), "&|;\n")
 }
 
 func (c checker) unsupported(node syntax.Node) error {
