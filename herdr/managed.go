@@ -180,7 +180,10 @@ func (m *managed) destroy(ctx context.Context) error {
 	defer unlock()
 	r, err := m.slot.load()
 	if err != nil {
-		r = m.record // The record has been removed or damaged, perhaps under a live pane.
+		if running, _ := m.Launcher.Running(); !running {
+			return m.b.processes.End(ctx, m.tree(), m.b.opts.Grace)
+		}
+		r = m.record // The record has been removed or damaged under a live pane.
 	}
 	if r.Launch != m.Launch {
 		return nil // Another pane has the name now.

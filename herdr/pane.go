@@ -96,13 +96,24 @@ func (p *pane) probeBy(ctx context.Context, get getter) (place, error) {
 	if err != nil {
 		return last, err
 	}
+	p.setPlace(at)
+	return at, nil
+}
+
+func (p *pane) setPlace(at place) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if at.pane.agentStatus() != p.at.pane.agentStatus() {
 		p.newStatus.Announce()
 	}
 	p.at = at
-	return at, nil
+}
+
+// forgetAgentStatus keeps herdr's last view from passing for its present one.
+func (p *pane) forgetAgentStatus() {
+	at := p.place()
+	at.pane.Status = ""
+	p.setPlace(at)
 }
 
 func (p *pane) finished() bool { return await.Closed(p.done) }

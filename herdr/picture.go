@@ -74,6 +74,16 @@ func (p *picture) play(ctx context.Context, at place, size screen.Size) (err err
 	return nil
 }
 
+// playAlone draws the pending frames with no help from the server. They have no title.
+func (p *picture) playAlone() {
+	if len(p.pending) > 0 {
+		_, _ = p.mirror.Write(p.pending)
+		_, _ = p.out.Write(p.pending)
+		p.pending, p.lastRead, p.inexact = nil, "", true
+	}
+	p.setTitle("")
+}
+
 func mayBeReversed(s *screen.Snapshot) bool {
 	return slices.ContainsFunc(s.Styles, func(row []screen.Span) bool {
 		return slices.ContainsFunc(row, func(span screen.Span) bool { return span.Style.Fg != 0 && span.Style.Bg != 0 })

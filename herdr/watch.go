@@ -22,6 +22,8 @@ const (
 	eager = time.Millisecond
 	// unwatched is the longest interval while frames do not show the live screen.
 	unwatched = 100 * time.Millisecond
+	// lastFrames is how long frames get to catch up with an exit when the last screen cannot be read.
+	lastFrames = 300 * time.Millisecond
 )
 
 // watch makes a handle, and returns it once it has the screen.
@@ -178,6 +180,9 @@ func (b *Backend) getTogether(ctx context.Context, at place) (paneInfo, error) {
 // look brings the screen up to date, and says whether it is the last.
 func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over bool, err error) {
 	p := w.pane
+	if w.mirror != nil && !p.ref.Adopted && identifySocket(p.b.opts.Socket) == (socketID{}) {
+		return w.lookAtFrames(ctx)
+	}
 	at, err := p.probeBy(ctx, get)
 	if err != nil && !closed(err) {
 		return 0, false, err
@@ -212,4 +217,17 @@ func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over
 	}
 	err = w.read(ctx, at, size)
 	return exit, err == nil, err
+}
+
+// lookAtFrames is look for when the server's socket has been removed. The stream of
+// frames was opened before that, and shows that the server still runs the pane.
+func (w *watcher) lookAtFrames(ctx context.Context) (exit backend.Exit, over bool, err error) {
+	p := w.pane
+	p.forgetAgentStatus()
+	w.playAlone()
+	exit, ended, err := p.program.exit(ctx, p.place())
+	if ended {
+		w.drawing += w.sinceLastLook(unwatched)
+	}
+	return exit, ended && w.drawing >= lastFrames, err
 }

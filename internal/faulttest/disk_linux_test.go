@@ -61,6 +61,21 @@ func TestStopWorksWhenTheRuntimeDiskIsFull(t *testing.T) {
 	}
 }
 
+func TestStopEndsTheAgentWhenTheStateIsOnThatDiskToo(t *testing.T) {
+	if inMountNamespace(t) {
+		onEach(t, allBackends, func(s *site) {
+			fill := s.smallDisk()
+			d := s.detachIn(filepath.Join(s.runtime, "state"))
+			fill()
+			// Whether the outcome can be stored depends on the room that the agent's files leave.
+			if _, err := d.operator().Stop(s.ctx, "job"); err != nil {
+				s.is("stop", err, syscall.ENOSPC)
+			}
+			s.awaitEnd(d.processes)
+		})
+	}
+}
+
 func TestExitIsSeenAndPaneDestroyedWhenTheRuntimeDiskIsFull(t *testing.T) {
 	if inMountNamespace(t) {
 		onEach(t, allBackends, func(s *site) {

@@ -1,6 +1,7 @@
 package faulttest_test
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -24,8 +25,10 @@ type detached struct {
 	processes []proctree.Process
 }
 
-func (s *site) detach() *detached {
-	d := &detached{site: s, gates: s.TempDir(), opts: worker.Options{StateDir: s.TempDir(), Connect: connect}}
+func (s *site) detach() *detached { return s.detachIn(s.TempDir()) }
+
+func (s *site) detachIn(stateDir string) *detached {
+	d := &detached{site: s, gates: s.TempDir(), opts: worker.Options{StateDir: stateDir, Connect: connect}}
 	d.config = crashtest.Config{ID: "job", Dir: s.TempDir(), Agent: backendtest.Agent{
 		Journal: backendtest.Journal(filepath.Join(d.gates, "journal")),
 		Default: []backendtest.Step{{Await: filepath.Join(d.gates, "gate")}, {Report: backendtest.Whole}},
@@ -73,20 +76,14 @@ func (d *detached) moveEnvironment() {
 	d.Setenv("HERDR_SOCKET_PATH", filepath.Join(d.shortDir(), "other.sock"))
 }
 
-// socket is that of the pane's server.
-func (d *detached) socket() string {
-	if d.herdr != nil {
-		return d.herdr.Socket
+func (s *site) removeSocket() {
+	if s.herdr == nil {
+		s.ok(os.Remove(must(filepath.Glob(filepath.Join(s.runtime, "*.sock")))(s)[0]))
+		return
 	}
-	return must(filepath.Glob(filepath.Join(d.runtime, "*.sock")))(d.site)[0]
-}
-
-func (d *detached) removeSocket() {
-	socket, aside := d.socket(), filepath.Join(d.shortDir(), "socket")
-	d.ok(os.Rename(socket, aside))
-	if d.herdr != nil {
-		d.Cleanup(func() { _ = os.Rename(aside, socket) }) // The server is stopped through it.
-	}
+	aside := filepath.Join(s.shortDir(), "socket")
+	s.ok(os.Rename(s.herdr.Socket, aside))
+	s.Cleanup(func() { _ = os.Rename(aside, s.herdr.Socket) }) // The server is stopped through it.
 }
 
 // survivesGC checks that gc ends nothing, whether or not it can reach the pane.
@@ -165,6 +162,26 @@ func TestRemovedSocketEndsNothingButByStop(t *testing.T) {
 		// Only tmux can be asked to make its socket again.
 		s.is("gc", d.survivesGC(), map[string]error{"herdr": backend.ErrLost}[s.at.Backend])
 		d.stops()
+	})
+}
+
+func TestOpenPaneIsFollowedToItsEndAfterItsSocketIsRemoved(t *testing.T) {
+	onEach(t, multiplexers, func(s *site) {
+		b, dir := must(connectImpatiently(s.at))(s), s.TempDir()
+		defer b.Close()
+		pane := s.open(b, dir, "trap 'echo done' EXIT; "+gated)
+		processes := s.hostsOf(must(pane.Info(s.ctx))(s).PID)
+		s.removeSocket()
+		waiting, cancel := context.WithTimeout(s.ctx, 2*ownerPatience)
+		defer cancel()
+		_, err := pane.Wait(waiting)
+		s.is("Wait, while the program runs,", err, context.DeadlineExceeded)
+		s.touch(dir, "gate")
+		if exit, text := must(pane.Wait(s.ctx))(s), must(pane.Snapshot(s.ctx))(s).Text(); exit != 7 || text != "ready\ndone" {
+			s.Errorf("the program ended with %v, showing %q", exit, text)
+		}
+		s.ok(pane.Destroy(s.ctx))
+		s.awaitEnd(processes)
 	})
 }
 
