@@ -83,7 +83,7 @@ func TestExitIsSeenAndPaneDestroyedWhenTheRuntimeDiskIsFull(t *testing.T) {
 			pane := s.open(s.backend(), dir, gated)
 			processes := s.hostsOf(must(pane.Info(s.ctx))(s).PID)
 			fill()
-			s.touch(dir, "gate")
+			s.openGate(dir)
 			if exit := must(pane.Wait(s.ctx))(s); exit != 7 {
 				s.Errorf("Wait gave %v", exit)
 			}

@@ -77,7 +77,7 @@ func newSite(t *testing.T, name string) *site {
 
 // shortDir returns a directory whose path leaves room for a socket's name.
 func (s *site) shortDir() string {
-	dir, err := os.MkdirTemp("/tmp", "pf") //nolint:usetesting // t.TempDir can be too long for a socket
+	dir, err := os.MkdirTemp("/tmp", "pf")
 	s.ok(err)
 	s.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
@@ -146,4 +146,4 @@ func (s *site) is(what string, err, want error) {
 	}
 }
 
-func (s *site) touch(dir, name string) { s.ok(os.WriteFile(filepath.Join(dir, name), nil, 0o600)) }
+func (s *site) openGate(dir string) { s.ok(os.WriteFile(filepath.Join(dir, "gate"), nil, 0o600)) }

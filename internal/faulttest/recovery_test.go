@@ -108,7 +108,7 @@ func (d *detached) stops() {
 
 func (d *detached) seals() {
 	d.Helper()
-	d.touch(d.gates, "gate")
+	d.openGate(d.gates)
 	b := d.backend()
 	w := must(worker.New(b, worker.Options{StateDir: d.opts.StateDir}))(d.site)
 	must(w.Run(d.ctx, d.config.Task()))(d.site)
@@ -176,7 +176,7 @@ func TestOpenPaneIsFollowedToItsEndAfterItsSocketIsRemoved(t *testing.T) {
 		defer cancel()
 		_, err := pane.Wait(waiting)
 		s.is("Wait, while the program runs,", err, context.DeadlineExceeded)
-		s.touch(dir, "gate")
+		s.openGate(dir)
 		if exit, text := must(pane.Wait(s.ctx))(s), must(pane.Snapshot(s.ctx))(s).Text(); exit != 7 || text != "ready\ndone" {
 			s.Errorf("the program ended with %v, showing %q", exit, text)
 		}
@@ -217,7 +217,7 @@ func TestExitStatusSurvivesTheRuntimeDirectory(t *testing.T) {
 					s.ok(b.Close())
 					pane = must(s.backend().Attach(s.ctx, pane.Ref()))(s)
 				}
-				s.touch(dir, "gate")
+				s.openGate(dir)
 				if exit := must(pane.Wait(s.ctx))(s); exit != 7 {
 					s.Errorf("Wait gave %v", exit)
 				}
