@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"backend/worker"},
 	{"backend/backendtest"},
 	{"internal/testshim", "internal/testshim/*"},
-	{"examples/*", "internal/bench", "internal/bench/*", "internal/crashtest", "internal/live", "internal/project"},
+	{"examples/*", "internal/bench", "internal/bench/*", "internal/crashtest", "internal/faulttest", "internal/live", "internal/project"},
 }
 
 func layerOf(t *testing.T, pkg string) int {
