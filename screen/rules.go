@@ -22,6 +22,8 @@ type ScreenRules struct {
 	Sidebar *regexp.Regexp `toml:"sidebar"`
 	// Jobs finds where the agent counts its shell jobs. The numbers in its group named jobs are added up.
 	Jobs *Match `toml:"jobs" json:",omitempty"`
+	// Queued finds messages that wait for a turn of their own.
+	Queued *Match `toml:"queued" json:",omitempty"`
 	// Rules are tried in order, and the first that matches decides.
 	Rules []Rule `toml:"-"`
 }
@@ -73,6 +75,9 @@ func (r *ScreenRules) Classify(s *Snapshot) Verdict {
 	for i := range r.Rules {
 		if v, ok := r.Rules[i].apply(&page); ok {
 			v.Jobs = r.countJobs(&page)
+			if r.Queued != nil && v.State == Working {
+				_, v.Queued = r.Queued.match(&page)
+			}
 			return v
 		}
 	}

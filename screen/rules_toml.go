@@ -82,10 +82,12 @@ func (r *ScreenRules) clone() ScreenRules {
 		&c.Sidebar, &in.Prompt, &in.Top, &in.Bottom, &in.Rest, &in.Cover, &in.Trim, &in.Entry, &in.Hint, &in.Pasted,
 		&d.Top, &d.Buttons, &d.Unmarked,
 	}
-	if r.Jobs != nil {
-		j := *r.Jobs
-		c.Jobs = &j
-		patterns = append(patterns, &j.Dialog, &j.Whole, &j.Last, &j.Trim, &j.Input, &j.Footer, &j.Bottom, &j.Title)
+	for _, match := range []**Match{&c.Jobs, &c.Queued} {
+		if *match != nil {
+			m := new(**match)
+			*match = m
+			patterns = append(patterns, &m.Dialog, &m.Whole, &m.Last, &m.Trim, &m.Input, &m.Footer, &m.Bottom, &m.Title)
+		}
 	}
 	for _, p := range patterns {
 		if *p != nil {

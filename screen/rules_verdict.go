@@ -56,6 +56,8 @@ type Verdict struct {
 	Message, Reset string
 	// Jobs counts the shell jobs that the screen says are running in the background.
 	Jobs int
+	// Queued says that a working agent shows a message for which it will start another turn.
+	Queued bool
 	// Dialog is set when State is Blocked.
 	Dialog *Dialog
 	// Input is set when the input box is on screen.

@@ -97,6 +97,16 @@ func TestAHookThatTellsOfSubagentsKeepsTheAgentWorkingUntilTheTurnThatTheyStart(
 	})
 }
 
+func TestTheGapBeforeAQueuedMessagesTurnIsWork(t *testing.T) {
+	withSlides(t, agent.Codex(), func(s slideShow) {
+		s.show("codex/queued.txt")
+		s.works(time.Minute)
+		s.show("codex/done.txt")
+		s.works(2 * time.Second)
+		s.becomes(screen.Ready)
+	})
+}
+
 func TestShellJobsAreCountedAndDoNotHoldATurn(t *testing.T) {
 	withSlides(t, agent.Claude(), func(s slideShow) {
 		s.report("idle", "")

@@ -227,7 +227,8 @@ func (t *tracker) byScreen() (Status, bool) {
 			need = t.timing.React
 		}
 	}
-	if t.status.State == screen.Ready || t.stood(since, need) {
+	// A queued message leaves the screen a moment before its turn shows.
+	if t.status.State == screen.Ready || t.stood(since, need) && t.stood(t.queuedAt, t.timing.Onset) {
 		return t.screenStatus(screen.Ready), true
 	}
 	return t.hold(), true

@@ -89,10 +89,10 @@ func (t *tracker) believesIdle() bool {
 	case c.by == ByHook && t.knowsReady:
 		// Half a redraw can hide the work that another hook has sent the agent back to.
 		return t.stood(t.look.since, t.timing.Doubt)
-	case c.vague && t.knowsReady && v.Kind != screen.KindInterrupted:
+	case t.knowsReady && (v.State == screen.Working || c.vague && v.Kind != screen.KindInterrupted):
+		// A report can overtake the screen, which may be about to show an interrupt, a failure or a queued turn.
 		return t.explained()
 	case v.State == screen.Working:
-		// A report can overtake the screen, which may be about to show that the turn failed.
 		return t.stood(c.at, t.timing.Settle)
 	}
 	return true

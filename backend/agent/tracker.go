@@ -42,6 +42,8 @@ type tracker struct {
 	// restedAt is when stillness last gave ready.
 	restedAt time.Time
 	progress progress
+	// queuedAt is when the screen last stopped showing a queued message.
+	queuedAt time.Time
 
 	claim  claim
 	stream screen.Status
@@ -114,6 +116,9 @@ func (t *tracker) seeScreen(s *screen.Snapshot) {
 	if was.State == screen.Blocked && v.State != screen.Blocked && t.claim.state == screen.Blocked {
 		// No hook fires when a dialog is answered.
 		t.claim = claim{}
+	}
+	if was.Queued {
+		t.queuedAt = t.now
 	}
 	t.seeStream(s.Status)
 

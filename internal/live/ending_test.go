@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/internal/testshim/mockmodel"
@@ -36,9 +37,10 @@ func finishing(d mockmodel.Delivery, body string) []mockmodel.Step {
 	return []mockmodel.Step{mockmodel.Say(body)}
 }
 
-// sealedAnswer is sealed for a body that a headless agent gives as its closing words.
-func (r *rig) sealedAnswer(run *worker.Run, body string) worker.Result {
+// sealedFinal waits for finalBody, which a headless agent gives as its closing words.
+func (r *rig) sealedFinal(run *worker.Run) worker.Result {
 	r.Helper()
+	body := finalBody
 	res, err := run.Wait(r.ctx)
 	r.must(err)
 	if got := string(res.Report.Body); r.backend == headless && strings.HasSuffix(strings.TrimSpace(got), strings.TrimSpace(body)) {
@@ -63,7 +65,7 @@ func TestWorkAfterTheReportIsFinishedAndTheLastReportSealed(t *testing.T) {
 		})
 		r.must(os.MkdirAll(r.dir+"/.git/hooks", 0o700))
 		r.must(os.WriteFile(r.dir+"/.git/hooks/pre-commit", []byte("#!/bin/sh\nsleep 30\n"), 0o700))
-		r.sealedAnswer(r.start(r.fullTask()), finalBody)
+		r.sealedFinal(r.start(r.fullTask()))
 		r.delivered("Do the work.")
 		if subject := r.git("log", "-1", "--format=%s"); subject != "Finish the work\n" {
 			t.Errorf("the last commit is %q", subject)
@@ -82,7 +84,7 @@ func TestADevServerDoesNotHoldUpAFinishedRun(t *testing.T) {
 			// Those two end their jobs themselves as they exit.
 			r.expectWarning("shell jobs still running.*sleep 900")
 		}
-		res := r.sealedAnswer(r.start(r.fullTask()), finalBody)
+		res := r.sealedFinal(r.start(r.fullTask()))
 		r.delivered("Do the work.")
 
 		started, err := os.Stat(r.dir + "/server.pid")
@@ -112,7 +114,7 @@ func TestARunWaitsForSubagentsAndTheTurnThatTheyStart(t *testing.T) {
 			}
 			return slices.Concat(steps, []mockmodel.Step{mockmodel.Shell("cp part whole")}, finishing(d, finalBody))
 		})
-		r.sealedAnswer(r.start(r.fullTask()), finalBody)
+		r.sealedFinal(r.start(r.fullTask()))
 		r.delivered("Do the work.")
 		r.wantFiles(true, "part", "whole")
 	})
@@ -172,7 +174,7 @@ func TestAUsersSlowStopHookCanSendTheModelBackToWork(t *testing.T) {
 		})
 		// The mock takes what starts with "System:" for no prompt.
 		task := r.hookedTask("Stop", "sleep 5; test -e tested && exit 0; echo System: Run the tests first. >&2; exit 2")
-		r.sealedAnswer(r.start(task), finalBody)
+		r.sealedFinal(r.start(task))
 		r.wantFiles(true, "tested")
 	})
 }
@@ -207,5 +209,46 @@ func TestARetryAndACompactionEndNoTurn(t *testing.T) {
 			t.Errorf("the turn ended with no compaction: %s", r.seen())
 		}
 		r.staysReady(conv, 6*time.Second)
+	})
+}
+
+func TestAMessageThatAPersonQueuedKeepsTheAgentWorking(t *testing.T) {
+	overlapping(t, panes(), func(t *testing.T, c cell) {
+		queued := make(chan struct{})
+		r := c.rig(t, mockmodel.Turns(
+			mockmodel.Steps(mockmodel.Step{Text: "Nearly there.\n", Hold: queued}),
+			mockmodel.Steps(mockmodel.Shell("sleep 3 && touch second")),
+		))
+		conv, pane := r.converse(screen.Size{Cols: 80, Rows: 24})
+		turn, err := conv.Send(r.ctx, "Do the work.")
+		r.must(err)
+		_, err = r.model.Await(r.ctx, 1)
+		r.must(err)
+
+		const message = "Then do more."
+		awaitDraft := func(want string) {
+			for snap := (&screen.Snapshot{}); ; {
+				snap, err = pane.Changed(r.ctx, snap.Seq)
+				r.must(err)
+				if in := r.profile.Rules.Classify(snap).Input; in != nil && in.Draft == want {
+					return
+				}
+			}
+		}
+		r.must(pane.Paste(r.ctx, message))
+		awaitDraft(message)
+		// Gemini takes an Enter that closely follows a paste for a new line.
+		time.Sleep(time.Second)
+		key := backend.Enter
+		if c.agent == "codex" {
+			key = backend.Tab
+		}
+		r.must(pane.Keys(r.ctx, key))
+		awaitDraft("")
+		close(queued)
+
+		_, err = turn.Wait(r.ctx)
+		r.must(err)
+		r.wantFiles(true, "second")
 	})
 }

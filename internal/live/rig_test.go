@@ -255,9 +255,16 @@ func (r *rig) sealed(run *worker.Run, body string) worker.Result {
 	}
 	var state screen.State
 	var warnings []string
-	unprompted := 0
+	unprompted, prompted := 0, false
 	for e := range run.Events(r.ctx) {
 		if e.Type == worker.EventSent {
+			if !prompted {
+				// Codex can show a moment of work as it starts, which is no turn.
+				unprompted, prompted = 0, true
+				if state == screen.Working {
+					unprompted = 1
+				}
+			}
 			unprompted--
 		}
 		if e.Type == worker.EventState {
