@@ -153,6 +153,7 @@ func TestWithNoJudgeACommandIsRefusedAndTheNextJudgeTellsOfIt(t *testing.T) {
 
 func TestGeminisPolicyAllowsOnlyTheReport(t *testing.T) {
 	l := readOnlyLaunch(t)
+	l.Headless = true // In a pane, Gemini is refused for the double quote in the directory's name.
 	if _, err := agent.Gemini().Spec(l); err != nil {
 		t.Fatal(err)
 	}

@@ -21,6 +21,9 @@ type Startup struct {
 	// UnusablePath matches the part of a directory's path that keeps the agent's file tools from working there.
 	// A launch in such a directory is refused, as no report could be written. A headless one gets a warning.
 	UnusablePath *regexp.Regexp `toml:"unusable_path"`
+	// MisreadPath matches the part of a directory's path that makes the agent take it for
+	// another directory, whose files have not been checked. Every launch there is refused.
+	MisreadPath *regexp.Regexp `toml:"misread_path"`
 	// AddFlags are the agent's flags that open more directories to it. Each takes the words up to the next flag.
 	AddFlags []string `toml:"add_flags"`
 	// Checked applies to every launch that passes the check. It is for sparing a trust dialog.

@@ -60,15 +60,20 @@ func (p *Profile) admit(l Launch) ([]*Recipe, error) {
 	return p.Startup.recipes(trust.Locate(l.Dir).Main, files), nil
 }
 
-// checkPath refuses a directory in which the agent could not write its report.
+// checkPath refuses a directory whose path the agent cannot cope with.
 func (p *Profile) checkPath(l Launch) error {
-	dir, unusable := realPath(l.Dir), p.Startup.UnusablePath
-	if unusable == nil || !unusable.MatchString(dir) {
-		return nil
-	}
-	cause := fmt.Sprintf("%s cannot read or write files in %s, as that path holds %#q", p.Name, printable(dir), unusable.FindString(dir))
-	if l.Headless {
-		l.warn(cause)
+	dir := realPath(l.Dir)
+	var cause string
+	switch misread, unusable := p.Startup.MisreadPath, p.Startup.UnusablePath; {
+	case misread != nil && misread.MatchString(dir):
+		cause = fmt.Sprintf("%s would take %s for another directory, as that path holds %#q", p.Name, printable(dir), misread.FindString(dir))
+	case unusable != nil && unusable.MatchString(dir):
+		cause = fmt.Sprintf("%s cannot read or write files in %s, as that path holds %#q", p.Name, printable(dir), unusable.FindString(dir))
+		if l.Headless {
+			l.warn(cause)
+			return nil
+		}
+	default:
 		return nil
 	}
 	return fmt.Errorf("%w: %s; rename the directory, or choose another agent", backend.ErrInvalid, cause)

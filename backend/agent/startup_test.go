@@ -235,6 +235,17 @@ func TestADirectoryInWhichTheAgentCannotWriteIsRefused(t *testing.T) {
 	}
 }
 
+func TestADirectoryThatTheAgentWouldTakeForAnotherIsRefused(t *testing.T) {
+	p := newProject(t)
+	p.Dir = mkdir(t, p.Dir, "100% sure")
+	p.wantError(agent.OpenCode(), nil, "")
+	p.Dir = mkdir(t, p.Dir, "a%20b")
+	for _, p.Headless = range []bool{false, true} {
+		p.wantError(agent.Gemini(), backend.ErrInvalid, "another directory.*`%20`")
+		p.wantError(agent.OpenCode(), backend.ErrInvalid, "another directory.*`%20`")
+	}
+}
+
 func TestStartupRulesThatWouldGuardNothingAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"startup.files.a = {paths = ['../b']}":                               "startup.files.a.paths",
