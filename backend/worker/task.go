@@ -46,7 +46,7 @@ type Task struct {
 
 	// Permission is [agent.Edits] if empty.
 	Permission agent.Permission
-	// Trust accepts a trust dialog for Dir even if Dir or a parent holds files that run code at start.
+	// Trust lets the agent load the project's start-up files, which can run code, for this run only.
 	Trust         bool
 	Model, Effort string
 	// Resume is the [Result.Session] of a conversation to continue.
