@@ -15,7 +15,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/herdr"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/testshim/fakeherdr"
@@ -162,7 +162,7 @@ func TestEnvironmentThatADeadOwnerLeftIsDeletedByAnother(t *testing.T) {
 	r := newRig(t, fakeherdr.Options{}, herdr.Options{})
 	dir := filepath.Join(r.runtime, "herdr", "owner.job", "launch")
 	// An owner's death ends its claim in the same way.
-	must(launcher.Prepare(dir, must(launch.Resolve(r.spec("job", echo)))(r), launcher.Options{}))(r).Release()
+	must(launcher.Prepare(dir, must(execspec.Resolve(r.spec("job", echo)))(r), launcher.Options{}))(r).Release()
 	command := filepath.Join(dir, "command.sh")
 	must(os.Stat(command))(r)
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -83,7 +83,7 @@ func binaryFromEnv() string {
 }
 
 func (b *Backend) binary() (string, error) {
-	path, err := launch.LookPath(b.opts.Binary, cmp.Or(os.Getenv("PATH"), launch.SystemPath))
+	path, err := execspec.LookPath(b.opts.Binary, cmp.Or(os.Getenv("PATH"), execspec.SystemPath))
 	if err != nil {
 		// err is not wrapped: it would blame the caller's input.
 		return "", fmt.Errorf("%w: there is no program %q to run; install herdr %s or later, or set %s", backend.ErrUnavailable, b.opts.Binary, oldest, binaryVar)

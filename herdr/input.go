@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/ptyproc"
+	"github.com/panekit/panekit/internal/terminput"
 )
 
 // writeChunk fits a request even if JSON spells every byte with six.
@@ -81,7 +81,7 @@ func (in input) request(pane string) (request, error) {
 func keyInputs(keys []backend.Key) ([]input, error) {
 	var inputs []input
 	for _, key := range keys {
-		raw, err := launch.KeyBytes([]backend.Key{key}, false)
+		raw, err := terminput.KeyBytes([]backend.Key{key}, false)
 		if err != nil {
 			return nil, err
 		}

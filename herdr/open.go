@@ -11,7 +11,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/layout"
 	"github.com/panekit/panekit/internal/proctree"
@@ -36,7 +36,7 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 }
 
 func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at place, reattached bool, err error) {
-	cmd, err := launch.Resolve(spec)
+	cmd, err := execspec.Resolve(spec)
 	if err != nil {
 		return nil, at, false, err
 	}
@@ -87,7 +87,7 @@ func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at p
 }
 
 // create makes a pane in an empty slot: beside caller, if that is a pane.
-func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spec, cmd launch.Command, caller paneInfo) (*managed, place, error) {
+func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spec, cmd execspec.Command, caller paneInfo) (*managed, place, error) {
 	if spec.Kind != "" {
 		// herdr's sidebar takes the agent's kind from this if the process's name does not give it.
 		cmd = cmd.WithDefaults("HERDR_AGENT=" + spec.Kind)

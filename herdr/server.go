@@ -15,7 +15,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/secret"
 )
@@ -124,18 +124,18 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 func (b *Backend) spawnServer(ctx context.Context, binary string, stderr *os.File) (pid int, err error) {
 	// The server's environment becomes that of a person's shells, so it loses our
 	// secrets, and the marks of our own agent and pane.
-	clean, err := launch.Resolve(backend.Spec{Name: backendName, Argv: []string{binary}, Dir: "/"})
+	clean, err := execspec.Resolve(backend.Spec{Name: backendName, Argv: []string{binary}, Dir: "/"})
 	if err != nil {
 		return 0, err
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `"$0" server >/dev/null & echo $!`, binary)
 	cmd.Env = slices.DeleteFunc(clean.Env, func(entry string) bool {
-		return strings.HasPrefix(entry, launch.MarkerVar+"=") || secret.InVariable(entry)
+		return strings.HasPrefix(entry, execspec.MarkerVar+"=") || secret.InVariable(entry)
 	})
 	cmd.Env = append(cmd.Env, socketVar+"="+b.opts.Socket, sessionVar+"="+sessionOf(b.opts.Socket))
 	cmd.Dir, cmd.Stderr = clean.Dir, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	launch.Disown(cmd)
+	execspec.Disown(cmd)
 	out, err := cmd.Output()
 	pid, parseErr := strconv.Atoi(strings.TrimSpace(string(out)))
 	return pid, cmp.Or(err, parseErr)

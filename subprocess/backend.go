@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/screen"
@@ -78,7 +78,7 @@ func (b *Backend) Preflight(ctx context.Context) error {
 // Open starts spec's program, or returns the live pane of that name. Label and
 // Kind have no effect, and [backend.Beside] fails with [errors.ErrUnsupported].
 func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, error) {
-	cmd, err := launch.Resolve(spec)
+	cmd, err := execspec.Resolve(spec)
 	if err == nil && spec.Placement == backend.Beside {
 		err = fmt.Errorf("%w: a subprocess cannot be shown beside a pane; use tmux or herdr", errors.ErrUnsupported)
 	}
@@ -97,7 +97,7 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 
 // open returns a pane, or else the ended session that is in the way. Ending its
 // strays can take a while, so that is not done under the lock.
-func (b *Backend) open(ctx context.Context, name string, cmd launch.Command) (*pane, *session, error) {
+func (b *Backend) open(ctx context.Context, name string, cmd execspec.Command) (*pane, *session, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.usable(ctx); err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/terminput"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -26,13 +26,13 @@ const (
 
 func (p *pane) Paste(ctx context.Context, text string) error {
 	return p.send(ctx, "paste into", func(now *screen.Snapshot) ([]byte, error) {
-		return launch.PasteBytes(text, now.Paste == screen.ModeOn)
+		return terminput.PasteBytes(text, now.Paste == screen.ModeOn)
 	})
 }
 
 func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
 	return p.send(ctx, "press keys in", func(now *screen.Snapshot) ([]byte, error) {
-		return launch.KeyBytes(keys, now.AppCursor)
+		return terminput.KeyBytes(keys, now.AppCursor)
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -130,11 +130,11 @@ func (j Job) withDefaults() (Job, error) {
 	return j, nil
 }
 
-func (j Job) resolve(workDir string) (launch.Command, error) {
+func (j Job) resolve(workDir string) (execspec.Command, error) {
 	env := map[string]string{}
 	maps.Copy(env, j.Env)
 	env["PANEKIT_RUN_ID"], env["PANEKIT_RUN_DIR"] = j.id(), workDir
-	return launch.Resolve(backend.Spec{
+	return execspec.Resolve(backend.Spec{
 		Name: j.id(), Argv: j.Argv, Dir: cmp.Or(j.Dir, workDir), Inherit: j.Inherit, Env: env, Marker: j.Marker,
 	})
 }

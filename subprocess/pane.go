@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
@@ -50,7 +50,7 @@ func (p *pane) Processes(ctx context.Context) (started []backend.Process, err er
 
 func (p *pane) Resize(ctx context.Context, size screen.Size) error {
 	return p.failed("resize", p.Do(ctx, func(ctx context.Context) error {
-		if err := cmp.Or(launch.CheckSize(size), ctx.Err()); err != nil {
+		if err := cmp.Or(execspec.CheckSize(size), ctx.Err()); err != nil {
 			return err
 		}
 		return p.session.resize(size)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
@@ -62,7 +62,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 type run struct {
 	job Job
 	dir workDir
-	cmd launch.Command
+	cmd execspec.Command
 
 	ward   *proctree.Ward
 	child  *proctree.Child

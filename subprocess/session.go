@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/internal/stream"
@@ -41,7 +41,7 @@ type session struct {
 	destroyed  bool          // under destroying
 }
 
-func (b *Backend) start(name string, cmd launch.Command) (_ *session, err error) {
+func (b *Backend) start(name string, cmd execspec.Command) (_ *session, err error) {
 	s := &session{
 		backend:    b,
 		panes:      map[*pane]bool{},

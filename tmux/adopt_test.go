@@ -10,7 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux"
@@ -144,7 +144,7 @@ func TestShellThatFollowsAWrappedProgramGetsNothing(t *testing.T) {
 			var id string
 			if c.typed {
 				id = personsShell(t, server)
-				server.Run(t, "send-keys", "-t", id, "sh -c "+launch.Quote(wrapper), "Enter")
+				server.Run(t, "send-keys", "-t", id, "sh -c "+execspec.Quote(wrapper), "Enter")
 			} else {
 				id = server.Pane(t, sh(wrapper)...)
 			}

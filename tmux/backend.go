@@ -32,9 +32,9 @@ type Backend struct {
 	lineage   func() ([]int, error)
 
 	// connecting is held to make or end the connection, and guards found.
-	connecting await.Turn
+	connecting await.Mutex
 	found      *server
-	locking    await.Turn
+	locking    await.Mutex
 
 	// mu also guards the hub's tables. It is never held while taking a feed's.
 	mu  sync.Mutex
@@ -67,7 +67,7 @@ func New(opts Options) (*Backend, error) {
 }
 
 func newAt(at backend.Address, opts Options) *Backend {
-	b := &Backend{opts: opts, address: at, lineage: proctree.Lineage, connecting: await.NewTurn(), locking: await.NewTurn(), handles: map[*pane]bool{}}
+	b := &Backend{opts: opts, address: at, lineage: proctree.Lineage, connecting: await.NewMutex(), locking: await.NewMutex(), handles: map[*pane]bool{}}
 	b.life, b.stop = context.WithCancelCause(context.Background())
 	b.delegates = launcher.Delegates{Own: b, RuntimeDirOf: runtimeDirOf, New: b.delegateAt}
 	return b

@@ -12,7 +12,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/screen"
@@ -117,7 +117,7 @@ func TestWatchingNeitherResizesNorDisturbs(t *testing.T) {
 			term := must(ptyproc.Open(screen.Size{Cols: 60, Rows: 15}))(t)
 			t.Cleanup(term.Close)
 			env := []string{"TERM=xterm", "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")}
-			proc := must(term.Start(launch.Command{Path: info.Watch[0], Argv: info.Watch, Dir: "/", Env: env}, io.Discard))(t)
+			proc := must(term.Start(execspec.Command{Path: info.Watch[0], Argv: info.Watch, Dir: "/", Env: env}, io.Discard))(t)
 			awaittest.Eventually(t, "the person is attached", func() bool { return server.Show(t, "pk-job:", "#{session_attached}") == "1" })
 			return proc
 		}

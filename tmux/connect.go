@@ -67,10 +67,10 @@ func (b *Backend) explain(err error) error {
 func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context, *server) error) error {
 	ctx, cancel := b.bounded(ctx, b.opts.Patience)
 	defer cancel()
-	if err := b.connecting.Take(ctx); err != nil {
+	if err := b.connecting.Lock(ctx); err != nil {
 		return err
 	}
-	defer b.connecting.Give()
+	defer b.connecting.Unlock()
 	if b.life.Err() != nil {
 		return backend.ErrDetached
 	}
@@ -211,8 +211,8 @@ func (b *Backend) stopIdle() {
 
 // hangUp ends the connection, if due says so under b.mu.
 func (b *Backend) hangUp(due func() bool) {
-	_ = b.connecting.Take(context.Background())
-	defer b.connecting.Give()
+	_ = b.connecting.Lock(context.Background())
+	defer b.connecting.Unlock()
 	b.mu.Lock()
 	h := b.hub
 	if h == nil || !due() {

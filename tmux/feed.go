@@ -27,7 +27,7 @@ type feed struct {
 	// launch is nil if panekit did not open the pane, or its files have been deleted.
 	launch *launcher.Launcher
 	stream *stream.Stream
-	typing await.Turn
+	typing await.Mutex
 	// drawn closes once the stream holds the pane's screen.
 	drawn     chan struct{}
 	markDrawn func()
@@ -59,7 +59,7 @@ func (b *Backend) newFeed(h *hub, t tag, size screen.Size) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{ref: b.ref(t), tag: t, server: h.instance, stream: s, size: size, typing: await.NewTurn(), drawn: make(chan struct{})}
+	f := &feed{ref: b.ref(t), tag: t, server: h.instance, stream: s, size: size, typing: await.NewMutex(), drawn: make(chan struct{})}
 	f.markDrawn = sync.OnceFunc(func() { close(f.drawn) })
 	f.life, f.end = context.WithCancelCause(context.Background())
 	return f, nil

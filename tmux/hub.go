@@ -21,7 +21,7 @@ type hub struct {
 	instance string
 	pastes   atomic.Uint64
 	// lifeline is held open for as long as the hub is wanted.
-	lifeline *statefile.Bell
+	lifeline *statefile.Notifier
 
 	// The rest is guarded by b.mu.
 	feeds map[string]*feed

@@ -130,10 +130,10 @@ func (p *pane) send(ctx context.Context, invalid error, size int, try func(conte
 		if invalid != nil {
 			return invalid
 		}
-		if err := p.f.typing.Take(ctx); err != nil {
+		if err := p.f.typing.Lock(ctx); err != nil {
 			return err
 		}
-		defer p.f.typing.Give()
+		defer p.f.typing.Unlock()
 		if err := p.over(); err != nil || size == 0 {
 			return err
 		}

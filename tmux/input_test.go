@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/terminput"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/tmux"
 )
@@ -42,7 +42,7 @@ func TestEveryKeyAndEveryByteArrives(t *testing.T) {
 		}
 	}
 	keys = slices.Repeat(keys, 100)
-	want := string(must(launch.KeyBytes(keys, false))(t)) + string(raw)
+	want := string(must(terminput.KeyBytes(keys, false))(t)) + string(raw)
 	onAll(t, func(t *testing.T, tm tmuxtest.Tmux) {
 		b, _ := private(t, tm, tmux.Options{})
 		pane, input := recording(t, b, "job")

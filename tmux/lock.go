@@ -23,14 +23,14 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 	if err := launcher.MakeRuntimeDir(b.address.RuntimeDir); err != nil {
 		return nil, err
 	}
-	if err := b.locking.Take(ctx); err != nil {
+	if err := b.locking.Lock(ctx); err != nil {
 		return nil, err
 	}
 	ctx, cancel := await.WithTimeoutCause(ctx, b.opts.Patience, backend.ErrLost)
 	defer cancel()
 	release, err := launcher.Lock(ctx, s.lockFile())
 	if err != nil {
-		b.locking.Give()
+		b.locking.Unlock()
 		if ctx.Err() != nil {
 			err = fmt.Errorf("%w: another process holds %s", context.Cause(ctx), s.lockFile())
 		}
@@ -38,7 +38,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 	}
 	return func() {
 		release()
-		b.locking.Give()
+		b.locking.Unlock()
 	}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/layout"
 	"github.com/panekit/panekit/internal/proctree"
@@ -26,7 +26,7 @@ import (
 // The program gets its pane's TMUX_PANE. On a private server it gets no TMUX, so
 // that its own use of tmux cannot end the server or keep it running.
 func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, error) {
-	cmd, err := launch.Resolve(spec)
+	cmd, err := execspec.Resolve(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 type opening struct {
 	*hub
 	spec backend.Spec
-	cmd  launch.Command
+	cmd  execspec.Command
 	tag  tag
 	// session is the one that the pane starts in.
 	session string

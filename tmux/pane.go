@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -203,7 +203,7 @@ func (p *pane) Resize(ctx context.Context, size screen.Size) error {
 		if p.occupant != nil {
 			return fmt.Errorf("%w: the pane is a person's", errors.ErrUnsupported)
 		}
-		if err := launch.CheckSize(size); err != nil {
+		if err := execspec.CheckSize(size); err != nil {
 			return err
 		}
 		if err := p.over(); err != nil {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 )
 
@@ -100,7 +100,7 @@ func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains([]string{"HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "LOGNAME", "PATH", "SHELL", "USER"}, name)
 	})
-	launch.Disown(cmd)
+	execspec.Disown(cmd)
 	return cmd
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/testshim/tmuxtest"
 	"github.com/panekit/panekit/tmux"
@@ -40,7 +40,7 @@ func TestOnlyOpenStartsAServer(t *testing.T) {
 			equal(t, "the panes", len(must(b.List(bound(t)))(t)), 0)
 			is(t, errOf(b.Attach(bound(t), backend.Ref{Address: b.Address(), Instance: "x", Pane: "%1"})), backend.ErrGone)
 			is(t, errOf(b.Adopt(bound(t), "%1")), backend.ErrGone)
-			check(t, b.Reap(bound(t), launch.NewMarker()))
+			check(t, b.Reap(bound(t), execspec.NewMarker()))
 			is(t, errOf(os.Stat(serverOf(t, tm, b).Socket)), os.ErrNotExist)
 			equal(t, "files", leftovers(t, b), []string(nil))
 			check(t, open(t, b, "job", sh("cat")).Destroy(bound(t)))
@@ -52,7 +52,7 @@ func TestEnvironmentThatADeadOwnerLeftIsDeletedByAnother(t *testing.T) {
 	tm := tmuxtest.Fake(t)
 	dir := filepath.Join(must(newBackend(t, tm, tmux.Options{}).FilesPath())(t), "launch")
 	t.Cleanup(func() { _ = os.RemoveAll(filepath.Dir(dir)) })
-	cmd := must(launch.Resolve(backend.Spec{Name: "job", Argv: sh("cat")}))(t)
+	cmd := must(execspec.Resolve(backend.Spec{Name: "job", Argv: sh("cat")}))(t)
 	// An owner's death ends its claim in the same way.
 	must(launcher.Prepare(dir, cmd, launcher.Options{}))(t).Release()
 

@@ -61,7 +61,7 @@ type Conversation struct {
 	log     *slog.Logger
 
 	// turnstile keeps sends in order. keyboard is held from a look at the screen to the keys that rely on it.
-	turnstile, keyboard await.Turn
+	turnstile, keyboard await.Mutex
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -85,7 +85,7 @@ func New(pane backend.Pane, opts Options) *Conversation {
 	c := &Conversation{
 		pane: pane, profile: opts.Profile, launch: opts.Launch, policy: opts.Policy, reports: opts.Reports, log: opts.Logger,
 		timing:    opts.Profile.Timing.withDefaults(),
-		turnstile: await.NewTurn(), keyboard: await.NewTurn(),
+		turnstile: await.NewMutex(), keyboard: await.NewMutex(),
 		stop:    stop,
 		tracker: newTracker(opts.Profile, secret.New(opts.Launch.Env, opts.Launch.Secrets), time.Now()),
 	}

@@ -131,10 +131,10 @@ func (c *Conversation) enterOnEcho(ctx context.Context, m Message, d *draft) err
 // pressEnter presses the keys that submit if a fresh look shows d in the box and no dialog.
 // It fails only if the key certainly did not reach the agent.
 func (c *Conversation) pressEnter(ctx context.Context, d *draft, keys ...backend.Key) error {
-	if err := c.keyboard.Take(ctx); err != nil {
+	if err := c.keyboard.Lock(ctx); err != nil {
 		return err
 	}
-	defer c.keyboard.Give()
+	defer c.keyboard.Unlock()
 	if err := c.refresh(ctx); err != nil {
 		return err
 	}

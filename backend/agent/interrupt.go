@@ -70,10 +70,10 @@ func (c *Conversation) interruptOnce(ctx context.Context) (stopped bool, _ error
 
 // pressWhileRunning presses each key only if there is still a turn to interrupt.
 func (c *Conversation) pressWhileRunning(ctx context.Context, keys []backend.Key) error {
-	if err := c.keyboard.Take(ctx); err != nil {
+	if err := c.keyboard.Lock(ctx); err != nil {
 		return err
 	}
-	defer c.keyboard.Give()
+	defer c.keyboard.Unlock()
 	for _, key := range keys {
 		if err := c.refresh(ctx); err != nil {
 			return err

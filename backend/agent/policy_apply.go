@@ -81,10 +81,10 @@ func (c *Conversation) carryOut(ctx context.Context, q *Question, d *screen.Dial
 	if !decision.Proceed && decision.Option == "" {
 		return decision.Reason, false
 	}
-	if err := c.keyboard.Take(ctx); err != nil {
+	if err := c.keyboard.Lock(ctx); err != nil {
 		return err.Error(), false
 	}
-	defer c.keyboard.Give()
+	defer c.keyboard.Unlock()
 	var err error
 	switch {
 	case decision.Option != "":

@@ -62,10 +62,10 @@ func (t *tracker) ask(key string, q Question) {
 //
 // If the keys show no effect it fails with [ErrUncertain], and the question gets a new id.
 func (c *Conversation) Answer(ctx context.Context, id, option string) error {
-	if err := c.keyboard.Take(ctx); err != nil {
+	if err := c.keyboard.Lock(ctx); err != nil {
 		return err
 	}
-	defer c.keyboard.Give()
+	defer c.keyboard.Unlock()
 	var q *Question
 	c.view(func(t *tracker) { q = t.asking.question })
 	if q == nil || q.ID != id {

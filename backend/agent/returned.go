@@ -22,10 +22,10 @@ func (c *Conversation) clearReturned(ctx context.Context) error {
 	// The word that the turn is over can come before the frame that shows the text.
 	_ = c.await(ctx, 4*c.timing.Settle, func(t *tracker) bool { return t.holdsReturned(d) })
 
-	if err := c.keyboard.Take(ctx); err != nil {
+	if err := c.keyboard.Lock(ctx); err != nil {
 		return err
 	}
-	defer c.keyboard.Give()
+	defer c.keyboard.Unlock()
 	for _, key := range c.profile.Clear {
 		if err := c.refresh(ctx); err != nil {
 			return err

@@ -81,10 +81,10 @@ func (c *Conversation) Deliver(ctx context.Context, m Message) (*Turn, error) {
 	if m.From == Entered {
 		failure = uncertain
 	}
-	if err := c.turnstile.Take(ctx); err != nil {
+	if err := c.turnstile.Lock(ctx); err != nil {
 		return nil, failure(err)
 	}
-	defer c.turnstile.Give()
+	defer c.turnstile.Unlock()
 	defer c.update(func(t *tracker) {
 		if t.typing = false; t.turn != nil && !t.turn.accepted {
 			t.turn = nil

@@ -13,7 +13,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/trust"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -167,7 +167,7 @@ func (p *Profile) waysOn(l Launch, files []trust.File) string {
 	command := "paneworker trust"
 	usual, _ := statefile.StateDir("") // On failure, any directory that is given differs from it.
 	if l.StateDir != "" && realPath(l.StateDir) != realPath(usual) {
-		command += " --state-dir " + launch.Quote(realPath(l.StateDir))
+		command += " --state-dir " + execspec.Quote(realPath(l.StateDir))
 	}
 	if _, err := Builtin(p.Name); err != nil && p.Name != "" {
 		command += " --agent PROFILE"
@@ -181,7 +181,7 @@ func (p *Profile) waysOn(l Launch, files []trust.File) string {
 		}
 		if !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
-			command += " " + printable(launch.Quote(dir))
+			command += " " + printable(execspec.Quote(dir))
 		}
 	}
 	return "pass --trust for one run, or trust them until they change with: " + command

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/installed"
-	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -57,7 +57,7 @@ func (p *Profile) InstalledVersion(ctx context.Context, l Launch) (string, error
 	if len(command) == 0 {
 		return "", fmt.Errorf("%w: %s has no command", backend.ErrInvalid, p.Name)
 	}
-	path, err := launch.LookPath(command[0], l.variable("PATH"))
+	path, err := execspec.LookPath(command[0], l.variable("PATH"))
 	if err != nil {
 		return "", err
 	}

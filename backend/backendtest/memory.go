@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // MemoryOptions configures a [Memory]. The zero value works.
@@ -133,7 +133,7 @@ func (m *Memory) Open(ctx context.Context, spec backend.Spec) (backend.Pane, err
 }
 
 // resolve finds spec's program. The command's Argv holds only its arguments.
-func (s *memoryServer) resolve(spec backend.Spec) (Program, launch.Command, error) {
+func (s *memoryServer) resolve(spec backend.Spec) (Program, execspec.Command, error) {
 	program, args := parseCommand(spec.Argv)
 	if program == nil && len(spec.Argv) > 0 {
 		program, args = s.Programs[spec.Argv[0]], spec.Argv[1:]
@@ -142,7 +142,7 @@ func (s *memoryServer) resolve(spec backend.Spec) (Program, launch.Command, erro
 		// The usual checks want a file to run.
 		spec.Argv = append([]string{executable()}, args...)
 	}
-	cmd, err := launch.Resolve(spec)
+	cmd, err := execspec.Resolve(spec)
 	switch {
 	case err != nil:
 		return nil, cmd, err

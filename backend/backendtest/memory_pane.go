@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
 	"github.com/panekit/panekit/internal/stream"
+	"github.com/panekit/panekit/internal/terminput"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/tail"
 )
@@ -73,11 +73,11 @@ func (p *memoryPane) Position(ctx context.Context) (*screen.Snapshot, tail.Curso
 }
 
 func (p *memoryPane) Paste(ctx context.Context, text string) error {
-	return p.send(ctx, CallPaste, func(s *screen.Snapshot) ([]byte, error) { return launch.PasteBytes(text, s.Paste == screen.ModeOn) })
+	return p.send(ctx, CallPaste, func(s *screen.Snapshot) ([]byte, error) { return terminput.PasteBytes(text, s.Paste == screen.ModeOn) })
 }
 
 func (p *memoryPane) Keys(ctx context.Context, keys ...backend.Key) error {
-	return p.send(ctx, CallKeys, func(s *screen.Snapshot) ([]byte, error) { return launch.KeyBytes(keys, s.AppCursor) })
+	return p.send(ctx, CallKeys, func(s *screen.Snapshot) ([]byte, error) { return terminput.KeyBytes(keys, s.AppCursor) })
 }
 
 func (p *memoryPane) Write(ctx context.Context, data []byte) error {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
@@ -44,7 +44,7 @@ type memoryProcess struct {
 	input    bytes.Buffer
 }
 
-func startInMemory(ref backend.Ref, program Program, cmd launch.Command) (*memoryProcess, error) {
+func startInMemory(ref backend.Ref, program Program, cmd execspec.Command) (*memoryProcess, error) {
 	proc := &memoryProcess{
 		ref: ref, termSize: cmd.Size,
 		typed: make(chan struct{}, 1), resized: make(chan struct{}, 1), done: make(chan struct{}),

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // shell opens a pane whose program is a script of sh.
@@ -22,7 +22,7 @@ func (h *harness) shell(name, script string) backend.Pane {
 func (moves puppet) shellLine() string {
 	var words []string
 	for _, word := range moves.argv() {
-		words = append(words, launch.Quote(word))
+		words = append(words, execspec.Quote(word))
 	}
 	return strings.Join(words, " ")
 }

@@ -52,7 +52,7 @@ const (
 // A Bridge listens to one pane's agent. It is safe for concurrent use.
 type Bridge struct {
 	dir       string
-	bell      *statefile.Bell
+	bell      *statefile.Notifier
 	stop      context.CancelFunc
 	listening sync.WaitGroup
 

@@ -34,7 +34,7 @@ type storedRequest struct {
 }
 
 // serveFiles serves the requests in a run's directory until ctx ends, and waits for the last of them.
-func (c *controlServer) serveFiles(ctx context.Context, runDir string, bell *statefile.Bell) {
+func (c *controlServer) serveFiles(ctx context.Context, runDir string, bell *statefile.Notifier) {
 	defer bell.Close()
 	var serving sync.WaitGroup
 	defer serving.Wait()
@@ -84,10 +84,10 @@ func (c *controlServer) serveFile(ctx context.Context, withdraw func(), dir stri
 	rep.Error, _ = errors.AsType[*Error](err)
 	// A client that is woken and finds no reply knows that it could not be written.
 	_ = statefile.WriteJSON(filepath.Join(dir, replyFile), formatVersion, rep, statefile.Atomic)
-	_ = statefile.Ring(filepath.Join(dir, bellFile))
+	_ = statefile.Notify(filepath.Join(dir, bellFile))
 }
 
-func (c *controlServer) serveStopSignal(ctx context.Context, bell *statefile.Bell) {
+func (c *controlServer) serveStopSignal(ctx context.Context, bell *statefile.Notifier) {
 	defer bell.Close()
 	if bell.Wait(ctx) == nil {
 		c.stopRun()

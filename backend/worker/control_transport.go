@@ -25,7 +25,7 @@ func (w *Worker) askSupervisor(ctx context.Context, id string, req request) (rep
 	dir := filepath.Join(w.store.dir(id), requestsDir, req.ID)
 	defer func() {
 		_ = os.RemoveAll(dir)
-		_ = statefile.Ring(filepath.Join(w.store.dir(id), bellFile))
+		_ = statefile.Notify(filepath.Join(w.store.dir(id), bellFile))
 	}()
 	bell, err := leaveRequest(w.store.dir(id), dir, req)
 	if err != nil && req.Verb == verbStop && w.hasStopBell(id) {
@@ -69,7 +69,7 @@ func (w *Worker) askSupervisor(ctx context.Context, id string, req request) (rep
 	return rep, nil, stateError(err)
 }
 
-func leaveRequest(runDir, dir string, req request) (*statefile.Bell, error) {
+func leaveRequest(runDir, dir string, req request) (*statefile.Notifier, error) {
 	self, err := proctree.Identify(os.Getpid())
 	if err == nil {
 		err = statefile.MkdirAll(dir)
@@ -85,7 +85,7 @@ func leaveRequest(runDir, dir string, req request) (*statefile.Bell, error) {
 		return nil, errors.Join(err, bell.Close())
 	}
 	// A supervisor that is not listening yet looks when it starts to.
-	_ = statefile.Ring(filepath.Join(runDir, bellFile))
+	_ = statefile.Notify(filepath.Join(runDir, bellFile))
 	return bell, nil
 }
 
@@ -97,7 +97,7 @@ func (w *Worker) hasStopBell(id string) bool {
 // ringForStop rings a run's stop bell until its supervisor has let go, and returns the lock.
 func (w *Worker) ringForStop(ctx context.Context, id string) (*statefile.Lock, error) {
 	for {
-		if err := statefile.Ring(filepath.Join(w.store.dir(id), stopFile)); err != nil {
+		if err := statefile.Notify(filepath.Join(w.store.dir(id), stopFile)); err != nil {
 			return nil, stateError(err)
 		}
 		// A supervisor that was not listening yet has missed the ring.

@@ -21,7 +21,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 )
@@ -121,7 +121,7 @@ func (w *Worker) checkLaunch(t *Task) error {
 	if _, local := w.backend.(backend.Reaper); !local && !t.Headless {
 		return nil
 	}
-	_, err := launch.Resolve(backend.Spec{Name: t.ID, Argv: slices.Concat(t.command(), t.Args), Dir: t.Dir, Inherit: t.Inherit, Env: t.Env})
+	_, err := execspec.Resolve(backend.Spec{Name: t.ID, Argv: slices.Concat(t.command(), t.Args), Dir: t.Dir, Inherit: t.Inherit, Env: t.Env})
 	return err
 }
 

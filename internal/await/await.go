@@ -1,9 +1,9 @@
 // Package await holds the small waits that a context can end, and the wake-ups that go with them.
 //
-//	if err := turn.Take(ctx); err != nil {
+//	if err := mu.Lock(ctx); err != nil {
 //		return err
 //	}
-//	defer turn.Give()
+//	defer mu.Unlock()
 package await
 
 import (
@@ -42,24 +42,24 @@ func Closed(c <-chan struct{}) bool {
 	}
 }
 
-// A Turn is a lock that serves in order of arrival, and that a waiter can give up on.
-type Turn chan struct{}
+// A Mutex is a lock that serves in order of arrival, and that a waiter can give up on.
+type Mutex chan struct{}
 
-// NewTurn returns a turn that nobody has.
-func NewTurn() Turn { return make(Turn, 1) }
+// NewMutex returns an unlocked mutex.
+func NewMutex() Mutex { return make(Mutex, 1) }
 
-// Take waits for the turn, or fails with ctx's cause. It may succeed although ctx has ended.
-func (t Turn) Take(ctx context.Context) error {
+// Lock waits for the lock, or fails with ctx's cause. It may succeed although ctx has ended.
+func (m Mutex) Lock(ctx context.Context) error {
 	select {
-	case t <- struct{}{}:
+	case m <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-// Give passes the turn on.
-func (t Turn) Give() { <-t }
+// Unlock passes the lock to the next waiter.
+func (m Mutex) Unlock() { <-m }
 
 // A Change wakes all who wait for some state to change. Call its methods under the
 // lock that guards that state. The zero value is ready, and allocates only for a waiter.

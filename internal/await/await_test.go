@@ -25,17 +25,17 @@ func TestPauseEndsWithItsTimeOrItsContext(t *testing.T) {
 }
 
 func TestAWaiterThatGivesUpLeavesTheTurnWithItsHolder(t *testing.T) {
-	turn, why := await.NewTurn(), errors.New("why")
+	turn, why := await.NewMutex(), errors.New("why")
 	ended, cancel := context.WithCancelCause(t.Context())
 	cancel(why)
 	for range 2 {
-		if err := turn.Take(t.Context()); err != nil {
+		if err := turn.Lock(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if err := turn.Take(ended); !errors.Is(err, why) {
+		if err := turn.Lock(ended); !errors.Is(err, why) {
 			t.Fatalf("a second Take = %v, want the context's cause", err)
 		}
-		turn.Give()
+		turn.Unlock()
 	}
 }
 

@@ -39,7 +39,7 @@ type Server struct {
 	dir     string
 	handler Handler
 	// bell is nil while there is none to listen to. The loop owns it.
-	bell *statefile.Bell
+	bell *statefile.Notifier
 	stop context.CancelFunc
 	loop sync.WaitGroup
 }

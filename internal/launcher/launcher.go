@@ -26,7 +26,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/statefile"
 )
 
@@ -40,8 +40,8 @@ const (
 	commandFile  = "command.sh"
 	pidFile      = "pid"
 	statusFile   = "status"
-	pidBell      = "pid.bell"
-	exitBell     = "exit.bell"
+	pidFIFO      = "pid.bell"
+	exitFIFO     = "exit.bell"
 )
 
 const recordVersion = 1
@@ -80,7 +80,7 @@ type Launcher struct {
 // one. The command's environment is on disk from now until the launcher starts,
 // so call [Launcher.Remove] if the pane cannot be opened, and
 // [Launcher.Release] once it has started.
-func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
+func Prepare(dir string, cmd execspec.Command, opts Options) (*Launcher, error) {
 	if len(cmd.Argv) == 0 || !filepath.IsAbs(cmd.Path) || !filepath.IsAbs(cmd.Dir) || opts.Linger < 0 {
 		return nil, fmt.Errorf("%w: a launch needs a resolved command and a linger that is not negative", backend.ErrInvalid)
 	}
@@ -100,8 +100,8 @@ func Prepare(dir string, cmd launch.Command, opts Options) (*Launcher, error) {
 	err = cmp.Or(
 		statefile.Write(l.path(pidFile), nil, statefile.Atomic),
 		statefile.Write(l.path(statusFile), nil, statefile.Atomic),
-		statefile.MakeBell(l.path(pidBell)),
-		statefile.MakeBell(l.path(exitBell)),
+		statefile.MakeNotifier(l.path(pidFIFO)),
+		statefile.MakeNotifier(l.path(exitFIFO)),
 		statefile.Write(l.path(launcherFile), l.launcherScript(opts), statefile.Atomic),
 		statefile.WriteJSON(l.path(recordFile), recordVersion, l.record, statefile.Atomic),
 		l.writeCommand(command),
@@ -143,10 +143,10 @@ func (l *Launcher) Remove() error {
 // it. Those who wait on it fail with [fs.ErrNotExist]. It is idempotent.
 func Remove(dir string) error {
 	var errs []error
-	for _, name := range []string{commandFile, recordFile, launcherFile, pidFile, statusFile, pidBell, exitBell} {
+	for _, name := range []string{commandFile, recordFile, launcherFile, pidFile, statusFile, pidFIFO, exitFIFO} {
 		path := filepath.Join(dir, name)
-		if name == pidBell || name == exitBell {
-			errs = append(errs, statefile.Ring(path))
+		if name == pidFIFO || name == exitFIFO {
+			errs = append(errs, statefile.Notify(path))
 		}
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)

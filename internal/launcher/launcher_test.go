@@ -20,12 +20,12 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 )
 
 // dump launches this binary as cmd.Path, and compares what it was given.
-func dump(t *testing.T, cmd launch.Command, opts launcher.Options, wantEnv []string, paneEnv ...string) {
+func dump(t *testing.T, cmd execspec.Command, opts launcher.Options, wantEnv []string, paneEnv ...string) {
 	t.Helper()
 	awaittest.Must(0, os.MkdirAll(filepath.Dir(cmd.Path), 0o700))
 	awaittest.Must(0, os.Symlink(awaittest.Must(os.Executable()), cmd.Path))
@@ -64,7 +64,7 @@ func TestArgvDirectoryAndEnvironmentArriveExactly(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		dir := filepath.Join(t.TempDir(), "-a 'dir' $HOME\n")
 		path := filepath.Join(dir, "program")
-		cmd := launch.Command{Path: path, Argv: append([]string{path, strings.Repeat("x", 100_000)}, texts...), Dir: dir, Env: env}
+		cmd := execspec.Command{Path: path, Argv: append([]string{path, strings.Repeat("x", 100_000)}, texts...), Dir: dir, Env: env}
 		dump(t, cmd, opts, env, "SERVERS=own", "LC_ALL=C.UTF-8", "SHELLOPTS=errexit:nounset:noclobber:allexport", "words=x", "pid=1")
 	})
 }
@@ -73,8 +73,8 @@ func TestProgramKeepsItsNameAndMayHoldAnEqualsSign(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		dir := t.TempDir()
 		env := []string{"PATH=/nowhere:" + dir}
-		dump(t, launch.Command{Path: dir + "/agent", Argv: []string{"agent"}, Dir: dir, Env: env}, opts, env)
-		dump(t, launch.Command{Path: dir + "/a=b/c", Argv: []string{dir + "/a=b/c"}, Dir: dir}, opts, nil)
+		dump(t, execspec.Command{Path: dir + "/agent", Argv: []string{"agent"}, Dir: dir, Env: env}, opts, env)
+		dump(t, execspec.Command{Path: dir + "/a=b/c", Argv: []string{dir + "/a=b/c"}, Dir: dir}, opts, nil)
 	})
 }
 
@@ -82,7 +82,7 @@ func TestPaneVariablesComeFromThePaneUnlessTheCommandSetsThem(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
 		opts.PaneVars = []string{"PANE", "EMPTY", "UNSET", "SET"}
 		path := t.TempDir() + "/p"
-		cmd := launch.Command{Path: path, Argv: []string{path}, Dir: "/", Env: []string{"SET=ours", "COLORTERM=ours"}}
+		cmd := execspec.Command{Path: path, Argv: []string{path}, Dir: "/", Env: []string{"SET=ours", "COLORTERM=ours"}}
 		dump(t, cmd, opts, []string{"PANE=a 'b' $c", "EMPTY=", "SET=ours", "COLORTERM=ours"},
 			"COLORTERM=panes", "PANE=a 'b' $c", "EMPTY=", "SET=panes", "OTHER=panes")
 	})
@@ -247,7 +247,7 @@ func TestHangupEndsTheProgramAndRecordsNoStatus(t *testing.T) {
 
 func TestVanishedProgramOrDirectoryIsAnExitWithAMessage(t *testing.T) {
 	eachShell(t, func(t *testing.T, opts launcher.Options) {
-		for exit, cmd := range map[backend.Exit]launch.Command{
+		for exit, cmd := range map[backend.Exit]execspec.Command{
 			127: {Path: "/vanished", Argv: []string{"/vanished"}, Dir: "/"},
 			126: {Path: "/bin/sh", Argv: []string{"/bin/sh"}, Dir: "/vanished"},
 		} {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/ptyproc"
 )
@@ -66,8 +66,8 @@ func eachShell(t *testing.T, test func(*testing.T, launcher.Options)) {
 	}
 }
 
-func script(text string) launch.Command {
-	return launch.Command{Path: "/bin/sh", Argv: []string{"/bin/sh", "-c", text}, Dir: "/", Env: []string{"PATH=/usr/bin:/bin"}}
+func script(text string) execspec.Command {
+	return execspec.Command{Path: "/bin/sh", Argv: []string{"/bin/sh", "-c", text}, Dir: "/", Env: []string{"PATH=/usr/bin:/bin"}}
 }
 
 // A pane is a launcher on a real pty, as a multiplexer would run it.
@@ -85,7 +85,7 @@ type pane struct {
 	output, raw strings.Builder
 }
 
-func start(t testing.TB, cmd launch.Command, opts launcher.Options, paneEnv ...string) *pane {
+func start(t testing.TB, cmd execspec.Command, opts launcher.Options, paneEnv ...string) *pane {
 	dir := filepath.Join(t.TempDir(), "it's a $(dir)\n")
 	p := &pane{
 		Launcher: awaittest.Must(launcher.Prepare(dir, cmd, opts)), t: t, dir: dir,

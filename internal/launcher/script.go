@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 //go:embed launcher.sh
@@ -27,16 +27,16 @@ const preamble = "set +aeuvxC\n"
 func (l *Launcher) launcherScript(opts Options) []byte {
 	linger := int(math.Ceil(cmp.Or(opts.Linger, defaultLinger).Seconds()))
 	return fmt.Appendf(nil, "%sdir=%s shell=%s announce=%s linger=%d\n%s",
-		preamble, launch.Quote(l.dir), launch.Quote(l.record.Shell), launch.Quote(l.announcePrefix()), linger, launcherBody)
+		preamble, execspec.Quote(l.dir), execspec.Quote(l.record.Shell), execspec.Quote(l.announcePrefix()), linger, launcherBody)
 }
 
 // commandScript deletes itself and becomes the program.
 //
 // A shell drops or rewrites some variables, and an argv is public. So each whole
 // NAME=value travels in a carrier variable, which env -S expands within itself.
-func (l *Launcher) commandScript(cmd launch.Command, opts Options) ([]byte, error) {
+func (l *Launcher) commandScript(cmd execspec.Command, opts Options) ([]byte, error) {
 	script := fmt.Appendf(nil, "%s%sexec 2>&1\nPATH=/usr/bin:/bin:$PATH\nrm -f %s\necho $$ >>%s\nprintf x 1<>%s\ncd -P %s || exit 126\n",
-		preamble, cmd.BrandLine(), launch.Quote(l.path(commandFile)), launch.Quote(l.path(pidFile)), launch.Quote(l.path(pidBell)), launch.Quote(cmd.Dir))
+		preamble, cmd.BrandLine(), execspec.Quote(l.path(commandFile)), execspec.Quote(l.path(pidFile)), execspec.Quote(l.path(pidFIFO)), execspec.Quote(cmd.Dir))
 	script = append(script, "words='-i --'\n"...)
 	// The command's variables follow the pane's, and so win.
 	for _, name := range append([]string{"TERM", "COLORTERM"}, opts.PaneVars...) {
@@ -49,20 +49,20 @@ func (l *Launcher) commandScript(cmd launch.Command, opts Options) ([]byte, erro
 	carriers := 0
 	for _, entry := range cmd.Env {
 		words.WriteByte(' ')
-		for piece := range slices.Chunk([]byte(entry), launch.CarrierSize) {
-			script = fmt.Appendf(script, "export V%d=%s\n", carriers, launch.Quote(string(piece)))
+		for piece := range slices.Chunk([]byte(entry), execspec.CarrierSize) {
+			script = fmt.Appendf(script, "export V%d=%s\n", carriers, execspec.Quote(string(piece)))
 			fmt.Fprintf(&words, "${V%d}", carriers)
 			carriers++
 		}
 	}
-	script = fmt.Appendf(script, `exec /usr/bin/env -S "$words"%s`, launch.Quote(words.String()))
+	script = fmt.Appendf(script, `exec /usr/bin/env -S "$words"%s`, execspec.Quote(words.String()))
 	program := cmd.Word()
 	if strings.Contains(program, "=") {
 		// env would take it for a variable. nice runs it and changes nothing.
 		script = append(script, ` "$(command -v nice)" -n 0`...)
 	}
 	for _, word := range append([]string{program}, cmd.Argv[1:]...) {
-		script = append(append(script, ' '), launch.Quote(word)...)
+		script = append(append(script, ' '), execspec.Quote(word)...)
 	}
 	return append(script, '\n'), nil
 }

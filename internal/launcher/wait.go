@@ -25,7 +25,7 @@ func (l *Launcher) Exit() (exit backend.Exit, ok bool, err error) {
 // command from disk and is about to exec. If that process is killed sooner the
 // error matches [backend.ErrExited]. Bound ctx: a pane may never run the launcher.
 func (l *Launcher) WaitPID(ctx context.Context) (pid int, err error) {
-	err = l.await(ctx, pidBell, func() (bool, error) {
+	err = l.await(ctx, pidFIFO, func() (bool, error) {
 		// In this order, a program that comes and goes between the reads still has its pid.
 		exit, ended, err := l.Exit()
 		if err != nil {
@@ -44,7 +44,7 @@ func (l *Launcher) WaitPID(ctx context.Context) (pid int, err error) {
 // its last output yet: where that matters, use [Launcher.Scanner]. It does not
 // return for a pane that is closed under the launcher, so end ctx then.
 func (l *Launcher) WaitExit(ctx context.Context) (exit backend.Exit, err error) {
-	err = l.await(ctx, exitBell, func() (ok bool, err error) {
+	err = l.await(ctx, exitFIFO, func() (ok bool, err error) {
 		exit, ok, err = l.Exit()
 		return ok, err
 	})
@@ -55,20 +55,20 @@ func (l *Launcher) await(ctx context.Context, name string, done func() (bool, er
 	if ok, err := done(); ok || err != nil {
 		return err
 	}
-	bell, err := statefile.Listen(l.path(name))
+	notifier, err := statefile.Listen(l.path(name))
 	if err != nil {
 		return err
 	}
 	defer func() {
-		// One waiter hears a ring, so each wakes the next as it leaves.
-		_ = bell.Ring()
-		_ = bell.Close()
+		// A notification reaches only one waiter, so each wakes the next as it leaves.
+		_ = notifier.Notify()
+		_ = notifier.Close()
 	}()
 	for {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := bell.Wait(ctx); err != nil {
+		if err := notifier.Wait(ctx); err != nil {
 			return err
 		}
 	}

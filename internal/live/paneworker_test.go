@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/testshim/fakeherdr"
 	"github.com/panekit/panekit/internal/testshim/mockmodel"
 	"github.com/panekit/panekit/screen"
@@ -57,14 +57,14 @@ func TestPaneworkerSealsAReportFromInsideAMultiplexer(t *testing.T) {
 // callerScript runs paneworker, leaves what came of it in the directory files, and stays.
 func (r *rig) callerScript(files string, beside bool) (path string) {
 	// The private herdr's XDG directories would hide the mock's settings from OpenCode.
-	script := fmt.Sprintf("cd %s\nunset XDG_CONFIG_HOME XDG_STATE_HOME\nexport LANG=C.UTF-8 PANEKIT_STATE_DIR=\"$PWD/state\"\n", launch.Quote(files))
-	run := fmt.Sprintf("paneworker run --agent %s --dir %s --beside=%t --timeout 2m", r.agent, launch.Quote(r.dir), beside)
+	script := fmt.Sprintf("cd %s\nunset XDG_CONFIG_HOME XDG_STATE_HOME\nexport LANG=C.UTF-8 PANEKIT_STATE_DIR=\"$PWD/state\"\n", execspec.Quote(files))
+	run := fmt.Sprintf("paneworker run --agent %s --dir %s --beside=%t --timeout 2m", r.agent, execspec.Quote(r.dir), beside)
 	for name, value := range r.env {
-		script += fmt.Sprintf("export %s=%s\n", name, launch.Quote(value))
+		script += fmt.Sprintf("export %s=%s\n", name, execspec.Quote(value))
 		run += " --env " + name
 	}
 	path = filepath.Join(files, "caller.sh")
-	r.write(path, script+run+" "+launch.Quote(fourLines)+" >stdout 2>stderr\nstatus=$?\npaneworker ls --json >runs\necho $status >status\nread _\n")
+	r.write(path, script+run+" "+execspec.Quote(fourLines)+" >stdout 2>stderr\nstatus=$?\npaneworker ls --json >runs\necho $status >status\nread _\n")
 	return path
 }
 

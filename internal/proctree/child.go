@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // A Child is a program that we started, as the leader of a new session.
@@ -25,12 +25,12 @@ type Child struct {
 // Spawn starts cmd with files as its descriptors, from 0 up, and no others; nil is a closed one.
 // If terminal is set, files[0] becomes its controlling terminal.
 // It has the brand of cmd's marker from the start. The caller must call [Child.Reap] once.
-func Spawn(cmd launch.Command, terminal bool, files ...*os.File) (*Child, error) {
+func Spawn(cmd execspec.Command, terminal bool, files ...*os.File) (*Child, error) {
 	cmd = cmd.Branded()
 	handle, err := os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   append([]string{}, cmd.Env...), // nil would mean ours
-		Files: launch.OnlyFiles(files...),
+		Files: execspec.OnlyFiles(files...),
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: terminal},
 	})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // Grace is the usual time that processes get to end by themselves.
@@ -25,7 +25,7 @@ const (
 )
 
 // A Tree is a program, every process no older than it that carries its marker or
-// that marker's [launch.Brand], their descendants, and the members of the groups
+// that marker's [execspec.Brand], their descendants, and the members of the groups
 // and sessions that any of those leads.
 type Tree struct {
 	// PID is the program, or 0 if it is not known.
@@ -33,7 +33,7 @@ type Tree struct {
 	// Start is from [Identify], and proves that PID is still the program's.
 	// If it is 0, PID counts only while it carries Marker.
 	Start uint64
-	// Marker is the value of launch.MarkerVar to look for, or empty.
+	// Marker is the value of execspec.MarkerVar to look for, or empty.
 	Marker string
 	// Launcher, if set, leads the session that the program runs in. The rest of that
 	// session is in the tree too, but for the launcher's own group.
@@ -72,7 +72,7 @@ func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error
 
 // Reap is a backend's Reap: it checks marker, and ends every process that carries it.
 func (s *Scanner) Reap(ctx context.Context, marker string, grace time.Duration) error {
-	if err := launch.CheckMarker(marker); err != nil {
+	if err := execspec.CheckMarker(marker); err != nil {
 		return err
 	}
 	return s.End(ctx, Tree{Marker: marker}, grace)
@@ -113,7 +113,7 @@ func (h *hunt) find() ([]entry, error) {
 		return nil, fmt.Errorf("read the process table: %w", err)
 	}
 	var queue []int
-	for _, pid := range t.marked[launch.BrandOf(h.tree.Marker)] {
+	for _, pid := range t.marked[execspec.BrandOf(h.tree.Marker)] {
 		if t.byPID[pid].Start >= h.tree.Start {
 			queue = append(queue, pid)
 		}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/proctree/treetest"
 )
@@ -23,7 +23,7 @@ const never = time.Hour
 // spawn returns a child, and a function that reaps it.
 func spawn(t testing.TB, argv []string) (*proctree.Child, func() backend.Exit) {
 	t.Helper()
-	cmd, err := launch.Resolve(backend.Spec{Name: "tree", Argv: argv})
+	cmd, err := execspec.Resolve(backend.Spec{Name: "tree", Argv: argv})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +89,7 @@ func TestEndSparesAPidThatIsNotProvablyOurs(t *testing.T) {
 		{},
 		{PID: child.PID},
 		{PID: child.PID, Start: child.Start + 1},
-		{PID: child.PID, Marker: launch.NewMarker()},
+		{PID: child.PID, Marker: execspec.NewMarker()},
 		{Marker: child.Tree().Marker[:20]},
 	} {
 		end(t, tree, 0)

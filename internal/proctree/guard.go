@@ -7,7 +7,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // A Guard ends trees when this process dies, even by SIGKILL. While it has any
@@ -79,7 +79,7 @@ func (w *Ward) Release() {
 
 // line is the ward as guard.awk reads it.
 func (w *Ward) line() string {
-	return fmt.Sprintln(w.id, w.tree.Marker, launch.BrandOf(w.tree.Marker), w.tree.PID, stamp(w.tree.Start))
+	return fmt.Sprintln(w.id, w.tree.Marker, execspec.BrandOf(w.tree.Marker), w.tree.PID, stamp(w.tree.Start))
 }
 
 // tell passes line on. If there is no watcher, or it has been killed, a new one is told everything.

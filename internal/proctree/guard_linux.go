@@ -3,13 +3,13 @@ package proctree
 import (
 	"strconv"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // listFunction completes guard.awk. grep puts each file's path, and so the true pid, first.
 const listFunction = `
 function list(    command, line, path, field) {
-	command = "grep -asxzHE '` + launch.MarkerVar + `=[A-Za-z0-9]+' /proc/[0-9]*/environ | tr '\\0' '\\n'"
+	command = "grep -asxzHE '` + execspec.MarkerVar + `=[A-Za-z0-9]+' /proc/[0-9]*/environ | tr '\\0' '\\n'"
 	while ((command | getline line) > 0)
 		if (split(line, field, "[/=]") == 5 && (field[5] in wanted)) marked[field[3]] = 1
 	close(command)

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // A Process names one process for good: pids are reused, but not with the same Start.
@@ -32,7 +32,7 @@ type entry struct {
 	exited bool
 	// marker and brand are set only by list.
 	marker string
-	brand  launch.Brand
+	brand  execspec.Brand
 }
 
 // Identify returns the process that has pid now, which may have exited and not

@@ -3,7 +3,7 @@ package proctree
 import (
 	"fmt"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // A Row is one running process and its place among the others.
@@ -34,4 +34,4 @@ func (p Process) Getenv(name string) string {
 }
 
 // Marker returns the marker in p's environment, as [Process.Getenv] does.
-func (p Process) Marker() string { return p.Getenv(launch.MarkerVar) }
+func (p Process) Marker() string { return p.Getenv(execspec.MarkerVar) }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // noMarkers is a start that no process has reached, for a listing that needs no environment read.
@@ -53,7 +53,7 @@ type table struct {
 	// under maps a pid to its children, and to the members of the group and the session of that id.
 	under map[int][]int
 	// marked maps a marker's brand to the processes that carry either.
-	marked map[launch.Brand][]int
+	marked map[execspec.Brand][]int
 }
 
 func readTable(since uint64) (*table, error) {
@@ -61,14 +61,14 @@ func readTable(since uint64) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[launch.Brand][]int{}}
+	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[execspec.Brand][]int{}}
 	for _, e := range entries {
 		t.byPID[e.PID] = e
 		for _, above := range []int{e.parent, e.group, e.session} {
 			t.under[above] = append(t.under[above], e.PID)
 		}
 		if e.marker != "" {
-			brand := launch.BrandOf(e.marker)
+			brand := execspec.BrandOf(e.marker)
 			t.marked[brand] = append(t.marked[brand], e.PID)
 		}
 		if e.brand.Valid() {
@@ -87,7 +87,7 @@ func (t *table) jobsOf(leader Process) []int {
 }
 
 // markerOf returns the marker that pid carries, or "" if it has none that we may see.
-func markerOf(pid int) (string, error) { return variableOf(pid, launch.MarkerVar) }
+func markerOf(pid int) (string, error) { return variableOf(pid, execspec.MarkerVar) }
 
 func variableOf(pid int, name string) (string, error) {
 	env, err := environ(pid)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/proctree/treetest"
 	"github.com/panekit/panekit/internal/ptyproc"
@@ -25,7 +25,7 @@ func TestJobHasEndedInAShellOnlyIfNothingButShellsLeadThere(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			garden := treetest.New(t)
-			cmd := awaittest.Must(launch.Resolve(backend.Spec{Name: "job", Argv: garden.Script("sh -c 'echo $$ >agent; read _'\n" + script), Inherit: []string{"PATH"}}))
+			cmd := awaittest.Must(execspec.Resolve(backend.Spec{Name: "job", Argv: garden.Script("sh -c 'echo $$ >agent; read _'\n" + script), Inherit: []string{"PATH"}}))
 			term := awaittest.Must(ptyproc.Open(cmd.Size))
 			defer term.Close()
 			job := awaittest.Must(term.Start(cmd, io.Discard))

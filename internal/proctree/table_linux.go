@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // Fields of /proc/PID/stat, numbered as in proc(5).
@@ -129,7 +129,7 @@ func list(since uint64) ([]entry, error) {
 }
 
 // brandOf returns pid's soft limit on file locks, or 0 if pid is not ours to signal.
-func brandOf(pid int) launch.Brand {
+func brandOf(pid int) execspec.Brand {
 	var limit unix.Rlimit
 	// prlimit refuses a set-group-id program, and in a container refuses root another user's.
 	if errors.Is(unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit), unix.EPERM) && unix.Kill(pid, 0) == nil {
@@ -137,7 +137,7 @@ func brandOf(pid int) launch.Brand {
 		_, row, _ := bytes.Cut(limits, []byte("Max file locks"))
 		_, _ = fmt.Sscan(string(row), &limit.Cur)
 	}
-	return launch.Brand(limit.Cur)
+	return execspec.Brand(limit.Cur)
 }
 
 func procNames() ([]string, error) {

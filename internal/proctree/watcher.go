@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 //go:embed guard.awk
@@ -23,7 +23,7 @@ const tellBound = 10 * time.Second
 // or waiting for a process, cannot work on this machine.
 func CheckGuard() error {
 	for _, tool := range append([]string{"sh", "awk", "sleep"}, listTools()...) {
-		if _, err := launch.LookPath(tool, toolPath()); err != nil {
+		if _, err := execspec.LookPath(tool, toolPath()); err != nil {
 			return fmt.Errorf("%w: %s is needed to end programs whose owner has died; install it", backend.ErrUnavailable, tool)
 		}
 	}
@@ -100,7 +100,7 @@ func (w *watcher) stop() {
 // spawnShell starts a script that carries no marker, holds no directory, and
 // outlasts the signals that may be ending us.
 func spawnShell(script string, args []string, files ...*os.File) (*Child, error) {
-	return Spawn(launch.Command{
+	return Spawn(execspec.Command{
 		Path: "/bin/sh",
 		Argv: append([]string{"sh", "-c", "trap '' HUP INT QUIT TERM; " + script, "panekit-guard"}, args...),
 		Dir:  "/",
@@ -108,4 +108,4 @@ func spawnShell(script string, args []string, files ...*os.File) (*Child, error)
 	}, false, files...)
 }
 
-func toolPath() string { return launch.SystemPath + ":" + os.Getenv("PATH") }
+func toolPath() string { return execspec.SystemPath + ":" + os.Getenv("PATH") }

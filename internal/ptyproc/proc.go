@@ -15,7 +15,7 @@ type Proc struct {
 	exited chan struct{}
 	done   chan struct{}
 
-	writing await.Turn
+	writing await.Mutex
 	line    int // under writing: bytes typed in line mode since a line ended
 }
 

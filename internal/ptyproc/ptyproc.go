@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/panekit/panekit/internal/await"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/screen"
 )
@@ -85,13 +85,13 @@ func (t *Terminal) control(f func(fd int) error) (err error) {
 // Start runs cmd on the terminal, with exactly cmd.Env. It may be called once.
 // One goroutine writes the program's output to output, which must not keep the
 // bytes nor wait for [Proc.Write]; its errors are ignored.
-func (t *Terminal) Start(cmd launch.Command, output io.Writer) (*Proc, error) {
+func (t *Terminal) Start(cmd execspec.Command, output io.Writer) (*Proc, error) {
 	defer t.slave.Close()
 	child, err := proctree.Spawn(cmd, true, t.slave, t.slave, t.slave)
 	if err != nil {
 		return nil, err
 	}
-	p := &Proc{Child: child, term: t, exited: make(chan struct{}), done: make(chan struct{}), writing: await.NewTurn()}
+	p := &Proc{Child: child, term: t, exited: make(chan struct{}), done: make(chan struct{}), writing: await.NewMutex()}
 	t.proc = p
 	t.workers.Go(func() {
 		p.exit = child.Reap()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/await/awaittest"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/ptyproc"
 )
@@ -49,7 +49,7 @@ func (p *program) output() string {
 // start returns once the script has printed ready.
 func start(t *testing.T, script, ready string) *program {
 	t.Helper()
-	cmd, err := launch.Resolve(backend.Spec{Name: "pty", Argv: []string{"sh", "-c", script}})
+	cmd, err := execspec.Resolve(backend.Spec{Name: "pty", Argv: []string{"sh", "-c", script}})
 	p := &program{}
 	if err == nil {
 		p.term, err = ptyproc.Open(cmd.Size)

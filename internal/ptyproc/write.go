@@ -27,10 +27,10 @@ func (p *Proc) WriteWhole(ctx context.Context, data []byte) (int, error) {
 }
 
 func (p *Proc) write(ctx context.Context, data []byte, whole bool) (int, error) {
-	if p.writing.Take(ctx) != nil {
+	if p.writing.Lock(ctx) != nil {
 		return 0, ctx.Err()
 	}
-	defer p.writing.Give()
+	defer p.writing.Unlock()
 	// The exit sets a deadline to wake us, so it is checked after this clearing.
 	_ = p.term.master.SetWriteDeadline(time.Time{})
 	if err := p.interruption(ctx); err != nil {

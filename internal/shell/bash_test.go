@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/shell"
 	"github.com/panekit/panekit/internal/testshim/shellcases"
 )
@@ -102,7 +102,7 @@ func nest(random *rand.Rand, line string) string {
 		place := pick(random, "ls; @", "@ | cat", "true && @", "( @ )", "{ @; }", `echo "$( @ )"`, "cat <( @ )", "x=$( @ )",
 			"if true; then @; fi", "for i in 1; do @; done", "ls\n@", `[[ -n $( @ ) ]]`, `cat <<< "$( @ )"`, "bash")
 		if place == "bash" {
-			place, line = "bash -c @", launch.Quote(line)
+			place, line = "bash -c @", execspec.Quote(line)
 		}
 		line = strings.Replace(place, "@", line, 1)
 	}
@@ -141,7 +141,7 @@ func TestALineThatPassesChangesNothingInAShell(t *testing.T) {
 			continue
 		}
 		ran++
-		if out, changed, _ := r.run("sh -c " + launch.Quote(line) + "; bash -c " + launch.Quote(line)); changed {
+		if out, changed, _ := r.run("sh -c " + execspec.Quote(line) + "; bash -c " + execspec.Quote(line)); changed {
 			t.Fatalf("%q passed and changed the repository: %s", line, out)
 		}
 	}

@@ -161,9 +161,9 @@ func TestLockExcludesThoughHoldersRemoveItsFile(t *testing.T) {
 func TestBellHearsShellAndGoAndNobodyBlocks(t *testing.T) {
 	path, ctx := t.TempDir()+"/bell", within(t, time.Minute)
 	shell := func() error { return exec.CommandContext(ctx, "sh", "-c", `printf x 1<>"$0"`, path).Run() }
-	awaittest.Must(0, errors.Join(statefile.Ring(path), shell(), statefile.MakeBell(path), statefile.Ring(path), shell()))
+	awaittest.Must(0, errors.Join(statefile.Notify(path), shell(), statefile.MakeNotifier(path), statefile.Notify(path), shell()))
 	bell := awaittest.Must(statefile.Listen(path))
-	for _, ring := range []func() error{shell, bell.Ring, func() error { return statefile.Ring(path) }} {
+	for _, ring := range []func() error{shell, bell.Notify, func() error { return statefile.Notify(path) }} {
 		if err := bell.Wait(within(t, time.Millisecond)); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("with no ring: %v", err)
 		}

@@ -5,17 +5,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // InPane runs start while this process has a pane's brand, and returns that pane's
 // marker. The test must not be parallel, or others' processes would get the brand.
 func InPane(t testing.TB, start func()) (marker string) {
 	t.Helper()
-	marker = launch.NewMarker()
-	t.Setenv(launch.MarkerVar, marker)
+	marker = execspec.NewMarker()
+	t.Setenv(execspec.MarkerVar, marker)
 	var old unix.Rlimit
-	if err := unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(launch.BrandOf(marker)), Max: unix.RLIM_INFINITY}, &old); err != nil {
+	if err := unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(execspec.BrandOf(marker)), Max: unix.RLIM_INFINITY}, &old); err != nil {
 		t.Fatalf("the hard limit on file locks must be unlimited: %v", err)
 	}
 	defer func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &old) }()

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/screen"
@@ -94,7 +94,7 @@ func Install(t testing.TB, opts Options) *Herdr {
 	if opts.Version == "" {
 		h.Real = os.Getenv("PANEKIT_TEST_HERDR")
 	}
-	command := launch.Quote(h.Real)
+	command := execspec.Quote(h.Real)
 	if h.Real == "" {
 		self, err := os.Executable()
 		h.must(err)
@@ -102,11 +102,11 @@ func Install(t testing.TB, opts Options) *Herdr {
 		h.must(err)
 		encoded, err := json.Marshal(s)
 		h.must(err)
-		command = launch.Quote(self) + " " + mainFlag + " " + launch.Quote(string(encoded))
+		command = execspec.Quote(self) + " " + mainFlag + " " + execspec.Quote(string(encoded))
 	}
 	script := fmt.Sprintf("#!/bin/sh\nunset HERDR_CONFIG_PATH HERDR_CLIENT_SOCKET_PATH HERDR_STARTUP_CWD ENV\n"+
 		"export HOME=%[1]s XDG_CONFIG_HOME=%[1]s XDG_STATE_HOME=%[1]s SHELL=/bin/sh HERDR_SOCKET_PATH=%[2]s\nexec %[3]s \"$@\"\n",
-		launch.Quote(h.dir), launch.Quote(h.Socket), command)
+		execspec.Quote(h.dir), execspec.Quote(h.Socket), command)
 	config := fmt.Sprintf("onboarding = false\n[update]\nversion_check = false\nmanifest_check = false\n"+
 		"[server]\nheadless_cols = %d\nheadless_rows = %d\n", s.Size.Cols, s.Size.Rows)
 	h.must(cmp.Or(

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/terminput"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -27,7 +27,7 @@ func sendInput(pane *pane, p params) (object, error) {
 		data = []byte("\x1b[200~" + p.Text + "\x1b[201~")
 	}
 	for _, name := range p.Keys {
-		encoded, err := launch.KeyBytes([]backend.Key{keyNamed(name)}, modes.AppCursor)
+		encoded, err := terminput.KeyBytes([]backend.Key{keyNamed(name)}, modes.AppCursor)
 		if err != nil {
 			return nil, &Error{"invalid_key", "unsupported key " + name}
 		}

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/screen"
 )
@@ -79,14 +79,14 @@ func (s *server) spawn(p *pane, extra map[string]string) (err error) {
 		"HERDR_ENV": "1", "HERDR_SOCKET_PATH": s.socket(), "HERDR_BIN_PATH": s.binary(),
 		"HERDR_WORKSPACE_ID": p.workspace.ID, "HERDR_TAB_ID": p.tab.ID, "HERDR_PANE_ID": p.ID,
 	})
-	cmd := launch.Command{Argv: p.command, Dir: p.Cwd, Size: s.spawnSize()}
+	cmd := execspec.Command{Argv: p.command, Dir: p.Cwd, Size: s.spawnSize()}
 	if len(cmd.Argv) == 0 {
 		cmd.Argv = []string{env["SHELL"]}
 	}
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	if cmd.Path, err = launch.LookPath(cmd.Argv[0], env["PATH"]); err != nil {
+	if cmd.Path, err = execspec.LookPath(cmd.Argv[0], env["PATH"]); err != nil {
 		return err
 	}
 

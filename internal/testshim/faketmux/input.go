@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/terminput"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -21,7 +21,7 @@ func sendKeys(c *call) {
 			continue
 		}
 		for _, word := range c.args {
-			typed, err := launch.KeyBytes([]backend.Key{backend.Key(word)}, p.screen.Snapshot().AppCursor)
+			typed, err := terminput.KeyBytes([]backend.Key{backend.Key(word)}, p.screen.Snapshot().AppCursor)
 			if err != nil {
 				typed = []byte(word)
 			}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/ptyproc"
 	"github.com/panekit/panekit/screen"
 )
@@ -51,7 +51,7 @@ func (s *server) spawn(in *session, argv []string, size screen.Size) (p *pane, e
 	if len(argv) < 2 {
 		argv = []string{"/bin/sh", "-c", cmp.Or(strings.Join(argv, ""), "exec /bin/sh")}
 	}
-	path, err := launch.LookPath(argv[0], os.Getenv("PATH"))
+	path, err := execspec.LookPath(argv[0], os.Getenv("PATH"))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (s *server) spawn(in *session, argv []string, size screen.Size) (p *pane, e
 		return nil, err
 	}
 	tmux := fmt.Sprintf("TMUX=%s,%d,%s", s.socket, os.Getpid(), in.id[1:])
-	cmd := launch.Command{Path: path, Argv: argv, Dir: "/", Env: []string{"TERM=tmux-256color", tmux, "TMUX_PANE=" + p.id}}
+	cmd := execspec.Command{Path: path, Argv: argv, Dir: "/", Env: []string{"TERM=tmux-256color", tmux, "TMUX_PANE=" + p.id}}
 	p.proc, err = p.term.Start(cmd.WithDefaults(os.Environ()...), writerFunc(func(data []byte) {
 		s.step(func() {
 			p.draw(data)

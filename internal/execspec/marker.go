@@ -1,4 +1,4 @@
-package launch
+package execspec
 
 import (
 	"crypto/rand"

@@ -1,9 +1,9 @@
-// Package launch turns what a caller asks for into what a backend does, by rules
-// that are the same on every backend: a Spec into a command, and input into bytes.
+// Package execspec checks a [backend.Spec] and resolves it into the command to execute,
+// by rules that are the same on every backend. It starts nothing.
 //
-//	cmd, err := launch.Resolve(spec)
+//	cmd, err := execspec.Resolve(spec)
 //	cmd = cmd.WithDefaults("TERM=xterm-256color")
-package launch
+package execspec
 
 import (
 	"cmp"

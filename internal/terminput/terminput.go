@@ -1,4 +1,5 @@
-package launch
+// Package terminput encodes keys and pastes as the bytes that a terminal sends to its program.
+package terminput
 
 import (
 	"strings"

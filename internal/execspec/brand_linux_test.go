@@ -1,4 +1,4 @@
-package launch_test
+package execspec_test
 
 import (
 	"fmt"
@@ -10,18 +10,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 )
 
 // eachShell gives test a function that returns all that a command prints, run by one of the shells that may be sh.
-func eachShell(t *testing.T, test func(t *testing.T, run func(launch.Command) string)) {
+func eachShell(t *testing.T, test func(t *testing.T, run func(execspec.Command) string)) {
 	for _, name := range []string{"dash", "bash", "busybox"} {
 		t.Run(name, func(t *testing.T) {
 			shell, err := exec.LookPath(name)
 			if err != nil {
 				t.Skipf("no %s here", name)
 			}
-			test(t, func(cmd launch.Command) string {
+			test(t, func(cmd execspec.Command) string {
 				out, err := (&exec.Cmd{Path: shell, Args: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir}).CombinedOutput()
 				if err != nil {
 					t.Fatalf("%v: %.500s", err, out)
@@ -46,7 +46,7 @@ func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
 	if args := strings.Join(branded.Argv, " "); strings.Contains(args, "/absent") || strings.Contains(args, cmd.Marker) {
 		t.Errorf("a value is in the arguments: %s", args)
 	}
-	eachShell(t, func(t *testing.T, run func(launch.Command) string) {
+	eachShell(t, func(t *testing.T, run func(execspec.Command) string) {
 		got := strings.Split(strings.TrimSuffix(run(branded), "\x00"), "\x00")
 		slices.Sort(got)
 		if diff := cmp.Diff(cmd.Env, got); diff != "" {
@@ -57,9 +57,9 @@ func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
 
 func TestBrandIsTakenUnlessTheHardLimitForbidsIt(t *testing.T) {
 	cmd := resolve(t, backend.Spec{Argv: []string{"grep", "locks", "/proc/self/limits"}})
-	eachShell(t, func(t *testing.T, run func(launch.Command) string) {
+	eachShell(t, func(t *testing.T, run func(execspec.Command) string) {
 		for first, limits := range map[string]string{
-			"": fmt.Sprint(launch.BrandOf(cmd.Marker), " unlimited"),
+			"": fmt.Sprint(execspec.BrandOf(cmd.Marker), " unlimited"),
 			"ulimit -x 70 2>/dev/null || ulimit -w 70\n": "70 70",
 		} {
 			branded := cmd.Branded()

@@ -1,4 +1,4 @@
-package launch_test
+package execspec_test
 
 import (
 	"errors"
@@ -13,19 +13,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/launch"
+	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/screen"
 )
 
 const marker = "0123456789abcdef"
 
-func resolve(t *testing.T, spec backend.Spec) launch.Command {
+func resolve(t *testing.T, spec backend.Spec) execspec.Command {
 	t.Helper()
 	spec.Name = "job"
 	if spec.Argv == nil {
 		spec.Argv = []string{"sh"}
 	}
-	cmd, err := launch.Resolve(spec)
+	cmd, err := execspec.Resolve(spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,11 +84,11 @@ func TestBadSpecIsRefusedWithItsCause(t *testing.T) {
 		{variable("IFS", secret), "IFS", nil},
 		{variable("UID", secret), "UID", nil},
 		{variable("A", secret+"\x00"), "variable A holds a NUL", nil},
-		{variable(launch.MarkerVar, marker), "reserved", nil},
+		{variable(execspec.MarkerVar, marker), "reserved", nil},
 	} {
 		s := spec{Name: "job", Argv: []string{"sh"}}
 		tc.spoil(&s)
-		_, err := launch.Resolve(s)
+		_, err := execspec.Resolve(s)
 		switch {
 		case !errors.Is(err, backend.ErrInvalid) || tc.cause != nil && !errors.Is(err, tc.cause):
 			t.Errorf("%s: got %v, want ErrInvalid and %v", tc.says, err, tc.cause)
@@ -101,7 +101,7 @@ func TestBadSpecIsRefusedWithItsCause(t *testing.T) {
 func TestDefaultsAreFilledIn(t *testing.T) {
 	dir := inWorkshop(t)
 	cmd := resolve(t, backend.Spec{})
-	if cmd.Dir != dir || cmd.Size != (screen.Size{Cols: 120, Rows: 40}) || launch.CheckMarker(cmd.Marker) != nil {
+	if cmd.Dir != dir || cmd.Size != (screen.Size{Cols: 120, Rows: 40}) || execspec.CheckMarker(cmd.Marker) != nil {
 		t.Errorf("got directory %q, size %v and marker %q", cmd.Dir, cmd.Size, cmd.Marker)
 	}
 	if cmd.Marker == resolve(t, backend.Spec{}).Marker {
@@ -157,10 +157,10 @@ func TestLaterLayersOfTheEnvironmentWin(t *testing.T) {
 }
 
 func TestBrandStaysTheSameAndIsNoOrdinaryLimit(t *testing.T) {
-	if got := launch.BrandOf("0123456789abcdef"); got != 6890315092512111224 || !got.Valid() {
+	if got := execspec.BrandOf("0123456789abcdef"); got != 6890315092512111224 || !got.Valid() {
 		t.Errorf("got %d", got)
 	}
-	for _, limit := range []launch.Brand{0, 1024, 1<<32 - 1, 1<<64 - 1} {
+	for _, limit := range []execspec.Brand{0, 1024, 1<<32 - 1, 1<<64 - 1} {
 		if limit.Valid() {
 			t.Errorf("%d passes for a brand", limit)
 		}
@@ -176,7 +176,7 @@ func TestOnlyScriptsThatExecWouldRefuseAreRefused(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := launch.Resolve(backend.Spec{Name: "job", Argv: []string{path}}); (err == nil) != runs || !runs && !errors.Is(err, backend.ErrInvalid) {
+		if _, err := execspec.Resolve(backend.Spec{Name: "job", Argv: []string{path}}); (err == nil) != runs || !runs && !errors.Is(err, backend.ErrInvalid) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
