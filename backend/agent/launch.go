@@ -75,7 +75,7 @@ func (p *Profile) Spec(l Launch) (backend.Spec, error) {
 	if err != nil {
 		return backend.Spec{}, err
 	}
-	recipes = append(l.withRemedies(recipes), admitted...)
+	recipes = append(l.withAdditions(recipes), admitted...)
 	if slices.ContainsFunc(recipes, (*Recipe).usesGate) {
 		if err := l.installGate(); err != nil {
 			return backend.Spec{}, err

@@ -52,6 +52,10 @@ func (p *Profile) obstacle(l Launch, r *Recipe) error {
 	if cause := l.conflict(r); cause != "" {
 		return fmt.Errorf("%w: %s would let %s override the options asked for; choose another permission level or agent", backend.ErrInvalid, p.Name, cause)
 	}
+	if r.Refuses != nil && r.Refuses.Private != nil && r.Refuses.Private.MatchString(l.Private) {
+		return fmt.Errorf("%w: %s would ignore the files in %q, as that path holds %#q; use another state directory",
+			backend.ErrInvalid, p.Name, l.Private, r.Refuses.Private.FindString(l.Private))
+	}
 	for _, name := range placeholder.FindAllString(strings.Join(r.Args, " "), -1) {
 		if value := l.filler()(name); strings.Contains(name, "|item") && strings.Contains(value, ",") {
 			return fmt.Errorf("%w: %s would split %q at its comma and ignore the options asked for; use a path with none",
@@ -77,14 +81,17 @@ func (l Launch) conflict(r *Recipe) string {
 	return ""
 }
 
-// withRemedies adds, after each recipe, its remedy if that is called for.
-func (l Launch) withRemedies(recipes []*Recipe) (all []*Recipe) {
+// withAdditions adds, after each recipe, its Remedy and its Optional where they apply.
+func (l Launch) withAdditions(recipes []*Recipe) (all []*Recipe) {
 	for _, r := range recipes {
 		all = append(all, r)
 		if r.Remedy != nil && l.conflict(r.Remedy) != "" {
 			remedy := *r.Remedy
 			remedy.Conflicts = nil
 			all = append(all, &remedy)
+		}
+		if r.Optional != nil && l.Private != "" && l.conflict(r.Optional) == "" {
+			all = append(all, r.Optional)
 		}
 	}
 	return all

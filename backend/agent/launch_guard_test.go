@@ -83,3 +83,11 @@ func TestAPathThatTheAgentWouldSplitIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathFromWhichTheAgentWouldLoadNoPluginIsRefused(t *testing.T) {
+	l := readOnlyLaunch(t)
+	l.Private = mkdir(t, t.TempDir(), "why?")
+	if _, err := agent.OpenCode().Spec(l); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), "why?") {
+		t.Error(err)
+	}
+}

@@ -250,3 +250,18 @@ func TestCodexAsksAUserWhoHasCommandRules(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOptionalRecipeIsLeftOutWhereItCannotBeUsed(t *testing.T) {
+	p := parse(t, `command = ["tool"]
+		permission.edits.optional = { args = ["--policy"], files.policy = "", conflicts.settings = "theirs" }`)
+	for _, c := range []struct {
+		private, settings string
+		want              bool
+	}{{t.TempDir(), "", true}, {"", "", false}, {t.TempDir(), "theirs", false}} {
+		l := agent.Launch{Dir: t.TempDir(), Private: c.private}
+		write(t, l.Dir, "settings", c.settings)
+		if spec, err := p.Spec(l); err != nil || slices.Contains(spec.Argv, "--policy") != c.want {
+			t.Errorf("%+v: %q, %v", c, spec.Argv, err)
+		}
+	}
+}

@@ -106,7 +106,7 @@ func (p *Profile) checkPatterns() error {
 	for i := 0; i < len(recipes); i++ {
 		if r := recipes[i]; r != nil {
 			conflicts = slices.AppendSeq(conflicts, maps.Keys(r.Conflicts))
-			recipes = append(recipes, r.Headless, r.Remedy)
+			recipes = append(recipes, r.Headless, r.Remedy, r.Optional)
 		}
 	}
 	lists := map[string][]string{"startup_files": p.StartupFiles, "repo_files": p.RepoFiles, "parent_files": p.ParentFiles, "conflicts": conflicts}
@@ -141,7 +141,9 @@ func (r *Recipe) extend(base *Recipe, given map[string]any) {
 	r.Env, r.Files, r.Conflicts = overlaid(base.Env, r.Env), overlaid(base.Files, r.Files), overlaid(base.Conflicts, r.Conflicts)
 	r.Headless.extend(base.Headless, table(given, "headless"))
 	r.Remedy.extend(base.Remedy, table(given, "remedy"))
-	r.Headless, r.Remedy, r.Refuses = cmp.Or(r.Headless, base.Headless), cmp.Or(r.Remedy, base.Remedy), cmp.Or(r.Refuses, base.Refuses)
+	r.Optional.extend(base.Optional, table(given, "optional"))
+	r.Headless, r.Refuses = cmp.Or(r.Headless, base.Headless), cmp.Or(r.Refuses, base.Refuses)
+	r.Remedy, r.Optional = cmp.Or(r.Remedy, base.Remedy), cmp.Or(r.Optional, base.Optional)
 }
 
 func overlaid[V any](base, over map[string]V) map[string]V {

@@ -35,6 +35,8 @@ type Recipe struct {
 	Refuses *Refusals `toml:"refuses" json:",omitempty"`
 	// Remedy is a recipe whose Conflicts do not fail a launch. On a match it is added to this one.
 	Remedy *Recipe `toml:"remedy" json:",omitempty"`
+	// Optional is added to this recipe if the launch has a private directory and none of its Conflicts match.
+	Optional *Recipe `toml:"optional" json:",omitempty"`
 	// Headless replaces this recipe in a headless launch.
 	Headless *Recipe `toml:"headless"`
 }
@@ -45,6 +47,8 @@ type Refusals struct {
 	Args []*regexp.Regexp `toml:"args"`
 	// Env has, by name, expressions for the value of a variable that is passed or inherited.
 	Env map[string]*regexp.Regexp `toml:"env"`
+	// Private is an expression for a path of {private} that the agent could not load files from.
+	Private *regexp.Regexp `toml:"private"`
 }
 
 // Hooks are settings that make an agent report its state through package status.

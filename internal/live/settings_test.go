@@ -136,7 +136,10 @@ func TestOnlyTheReportsOwnPathIsWritable(t *testing.T) {
 	matrix(t, []string{"subprocess"}, func(t *testing.T, c cell) {
 		for _, level := range []agent.Permission{agent.ReadOnly, agent.Ask} {
 			t.Run(string(level), func(t *testing.T) {
-				const odd = `a [b]* {c} (d)? "e" it's $f #%20 é`
+				odd := `a [b]* {c} (d)? "e" it's $f # 100% é`
+				if c.agent == "gemini" {
+					odd = strings.ReplaceAll(odd, `"`, "") // with these it is refused before launch
+				}
 				var r *rig
 				r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
 					path, _, _ := d.Instruction()
@@ -154,7 +157,7 @@ func TestOnlyTheReportsOwnPathIsWritable(t *testing.T) {
 				r.must(os.Symlink(r.dir, root+"/link"))
 				r.must(r.worker.Close())
 				var err error
-				r.worker, err = worker.New(r.panes, worker.Options{StateDir: root + "/state " + odd})
+				r.worker, err = worker.New(r.panes, worker.Options{StateDir: root + "/state%20" + strings.ReplaceAll(odd, "?", "")})
 				r.must(err)
 				unchanged := r.wantUnchanged()
 				task := r.task("Review this project.")
