@@ -1,11 +1,15 @@
 package agent_test
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
@@ -52,6 +56,7 @@ func TestALevelIsPromisedOnlyOnATestedMajorVersion(t *testing.T) {
 				t.Errorf("%s: warnings = %q, want %q", c.script, got, c.warning)
 			}
 		}
+		p.wantStarts("/ --version\n")
 	}
 }
 
@@ -72,6 +77,32 @@ func TestAnAgentIsAskedItsVersionOnceUntilItChanges(t *testing.T) {
 	p.wantStarts("/ --version\n")
 	p.install("echo 2.19.5")
 	p.wantError(agent.OpenCode(), backend.ErrInvalid, "2.19.5")
+}
+
+func TestAnOldAnswerIsNotReliedOn(t *testing.T) {
+	p := newProject(t)
+	p.install(`cat "$0.version"`) // It is a wrapper, and stays the same.
+	p.Permission = agent.ReadOnly
+	write(t, filepath.Dir(p.Command[0]), "agent.version", "1.19.5")
+	p.wantError(agent.OpenCode(), nil, "")
+	write(t, filepath.Dir(p.Command[0]), "agent.version", "2.2.5")
+	answers, _ := filepath.Glob(p.StateDir + "/versions/*.json")
+	answer, err := os.ReadFile(answers[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, "", answers[0], regexp.MustCompile(`"\d{4}-`).ReplaceAllString(string(answer), `"2001-`))
+	p.wantError(agent.OpenCode(), backend.ErrInvalid, "2.2.5")
+}
+
+func TestAnAgentThatDoesNotAnswerIsEndedWithTheContext(t *testing.T) {
+	p := newProject(t)
+	p.install("sleep 600")
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := agent.Claude().InstalledVersion(ctx, p.Launch); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestTheAgentsOwnPackageSparesAskingIt(t *testing.T) {

@@ -2,6 +2,7 @@
 package installed
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ const (
 	// answerLifetime is how long an answer is remembered. It cannot be for good, because
 	// a wrapper or a version manager's shim stays the same when the program behind it changes.
 	answerLifetime = 10 * time.Minute
+	// failureLifetime is shorter, as a busy machine can be the cause. It spares a batch one wait for each task.
+	failureLifetime = time.Minute
 	// pipeTimeout is how long we wait for a child of the program that holds its output open.
 	pipeTimeout = time.Second
 
@@ -57,7 +60,7 @@ func (p Program) Version(ctx context.Context, cacheDir string) (string, error) {
 	}
 	// Without a cache, the answer only takes longer.
 	_ = errors.Join(statefile.MkdirAll(filepath.Dir(cacheDir)), statefile.MkdirAll(cacheDir))
-	cache := filepath.Join(cacheDir, statefile.Key(fmt.Sprintf("%s %q %q", filepath.Base(p.Path), p.Path, p.Args)))
+	cache := filepath.Join(cacheDir, statefile.Key(fmt.Sprintf("%q %q", p.Path, p.Args)))
 	// The tasks of a batch start together, and one of them asks for all.
 	waiting, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
@@ -65,24 +68,37 @@ func (p Program) Version(ctx context.Context, cacheDir string) (string, error) {
 		defer func() { _ = lock.Unlock() }()
 	}
 	var known answer
-	if statefile.ReadJSON(cache+".json", cacheFormat, &known) != nil || known.Identity != identity || time.Since(known.Time).Abs() > answerLifetime {
-		known = answer{Identity: identity, Time: time.Now()}
-		if known.Number, err = p.ask(ctx); err != nil {
-			return "", err
+	if statefile.ReadJSON(cache+".json", cacheFormat, &known) != nil || !known.holdsFor(identity) {
+		number, err := p.ask(ctx)
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		known = answer{Identity: identity, Time: time.Now(), Number: number}
+		if err != nil {
+			known.Failure = err.Error()
 		}
 		_ = statefile.WriteJSON(cache+".json", cacheFormat, known, statefile.Atomic)
 	}
 	if known.Number == "" {
-		return "", fmt.Errorf("%s printed no version number", p.commandLine())
+		return "", errors.New(cmp.Or(known.Failure, p.commandLine()+" printed no version number"))
 	}
 	return known.Number, nil
 }
 
-// An answer is what a program said when it was asked. Number is empty if it gave no version.
+// An answer is what came of asking a program. Number is empty if it gave no version, and Failure if it ended well.
 type answer struct {
 	Identity string    `json:"identity"`
 	Time     time.Time `json:"time"`
 	Number   string    `json:"number"`
+	Failure  string    `json:"failure,omitempty"`
+}
+
+func (a answer) holdsFor(identity string) bool {
+	lifetime := answerLifetime
+	if a.Failure != "" {
+		lifetime = failureLifetime
+	}
+	return a.Identity == identity && time.Since(a.Time).Abs() < lifetime
 }
 
 // identify returns text that changes when the file is replaced or written to.
