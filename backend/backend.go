@@ -59,6 +59,13 @@ type Reaper interface {
 	Reap(ctx context.Context, marker string) error
 }
 
+// A StatusReceiver is a [Backend] whose multiplexer may take agents' reports of their own status.
+type StatusReceiver interface {
+	// ReceivesStatus reports whether each pane gets HERDR_ENV, HERDR_PANE_ID and
+	// HERDR_BIN_PATH from the multiplexer. If so, a caller must not replace them.
+	ReceivesStatus() bool
+}
+
 // An Address is what another process needs to build a backend that sees the same panes.
 type Address struct {
 	// Backend is the implementation's name, such as "tmux".

@@ -75,6 +75,7 @@ type Pane interface {
 // Info describes a pane.
 type Info struct {
 	// PID is the program's process id, or 0 if it has none or it is unknown.
+	// It is an id on the machine that runs the program, which need not be this one.
 	PID int `json:"pid,omitempty"`
 	// Size is the terminal's true size, which may not be the one asked for.
 	Size screen.Size `json:"size"`
@@ -85,6 +86,9 @@ type Info struct {
 	Reattached bool `json:"reattached,omitempty"`
 	// Watch is the command with which a person can see the pane, if there is one.
 	Watch []string `json:"watch,omitempty"`
+	// Inspector looks into the program's process. It is nil if the backend cannot. Being
+	// here and not a method of the pane, it is kept by any type that wraps the pane.
+	Inspector Inspector `json:"-"`
 }
 
 // An AgentWatcher is a [Pane] whose multiplexer has its own view of the agent in it.

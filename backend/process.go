@@ -12,6 +12,16 @@ type ProcessLister interface {
 	Processes(ctx context.Context) ([]Process, error)
 }
 
+// An Inspector looks into the process of a pane's program. See [Info.Inspector].
+type Inspector interface {
+	// Busy reports whether a process of the program's group is computing, waiting for a
+	// CPU or a disk, or stopped. Such a program may yet act on a key that showed no effect.
+	Busy(ctx context.Context) (bool, error)
+	// Environ returns the NAME=value entries that the program started with, or none
+	// if the system hides them. They may hold secrets.
+	Environ(ctx context.Context) ([]string, error)
+}
+
 // A Process is one that a pane's program started.
 type Process struct {
 	PID int

@@ -77,6 +77,7 @@ var _ interface {
 	backend.Backend
 	backend.Adopter
 	backend.Reaper
+	backend.StatusReceiver
 } = (*Backend)(nil)
 
 // New checks opts and changes nothing. Only Open starts a server, and nothing stops one.
@@ -136,6 +137,9 @@ func (b *Backend) Preflight(ctx context.Context) error {
 		return err
 	})
 }
+
+// ReceivesStatus returns true, since agents report their status to herdr itself.
+func (b *Backend) ReceivesStatus() bool { return true }
 
 // Reap ends every process that carries marker.
 func (b *Backend) Reap(ctx context.Context, marker string) error {

@@ -125,7 +125,7 @@ func (p *pane) Info(ctx context.Context) (backend.Info, error) {
 	}
 	leader, pid := p.program.pids()
 	info := backend.Info{
-		PID: pid, Size: snapshot.Size, Repaints: true, Reattached: p.reattached,
+		PID: pid, Size: snapshot.Size, Repaints: true, Reattached: p.reattached, Inspector: proctree.Inspector(pid),
 		Watch: []string{"env", socketVar + "=" + p.b.opts.Socket, p.b.opts.Binary, "terminal", "attach", p.place().pane.Terminal},
 	}
 	if !p.finished() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/execspec"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
@@ -36,7 +37,7 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 	s := p.session
 	s.sizing.Lock()
 	defer s.sizing.Unlock()
-	return backend.Info{PID: s.proc.PID, Size: s.size, Reattached: p.reattached}, nil
+	return backend.Info{PID: s.proc.PID, Size: s.size, Reattached: p.reattached, Inspector: proctree.Inspector(s.proc.PID)}, nil
 }
 
 func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {

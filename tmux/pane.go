@@ -10,6 +10,7 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/execspec"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 	"github.com/panekit/panekit/tmux/internal/control"
@@ -83,6 +84,7 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 		// Naming the pane would move the person's focus.
 		info.Watch = append(attach, "-f", "ignore-size", "-t", f.tag.Home)
 	}
+	info.Inspector = proctree.Inspector(info.PID)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	info.Size = f.size

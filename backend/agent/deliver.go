@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
-	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -210,7 +209,11 @@ func (c *Conversation) awaitAccept(ctx context.Context, d *draft) (*Turn, error)
 // stalled says that the agent's process is not waiting for input, so that it may yet act on a key that showed no effect.
 func (c *Conversation) stalled(ctx context.Context) bool {
 	info, err := c.pane.Info(ctx)
-	return err != nil || info.PID != 0 && proctree.Busy(info.PID)
+	if err != nil || info.Inspector == nil {
+		return err != nil
+	}
+	busy, err := info.Inspector.Busy(ctx)
+	return busy || err != nil
 }
 
 func (c *Conversation) unanswered(f fate) error {

@@ -100,6 +100,7 @@ func Run(t *testing.T, config Config) {
 		{"ContextBoundsOnlyTheCall", contextBoundsOnlyTheCall},
 
 		{"ProcessesAreThoseStarted", processesAreThoseStarted},
+		{"InspectorSeesTheProgram", inspectorSeesTheProgram},
 
 		{"DetachLeavesTheProgram", detachLeavesTheProgram},
 		{"DestroyIsIdempotent", destroyIsIdempotent},

@@ -27,6 +27,23 @@ func (moves puppet) shellLine() string {
 	return strings.Join(words, " ")
 }
 
+func inspectorSeesTheProgram(h *harness) {
+	if h.NoProcesses {
+		return
+	}
+	pane := h.shell("inspected", "echo "+ready+"; read _; while :; do :; done")
+	inspector := must(pane.Info(h.ctx))(h).Inspector
+	// macOS shows neither an environment nor that a process computes.
+	if inspector == nil || runtime.GOOS != "linux" {
+		return
+	}
+	isMarker := func(entry string) bool { return strings.HasPrefix(entry, execspec.MarkerVar+"=") }
+	h.equal("whether Environ has the marker", slices.ContainsFunc(must(inspector.Environ(h.ctx))(h), isMarker), true)
+	h.eventually("a program that awaits input is not busy", func() bool { return !must(inspector.Busy(h.ctx))(h) })
+	h.ok(pane.Keys(h.ctx, backend.Enter))
+	h.eventually("a program that computes is busy", func() bool { return must(inspector.Busy(h.ctx))(h) })
+}
+
 func processesAreThoseStarted(h *harness) {
 	if h.NoProcesses {
 		return

@@ -18,11 +18,7 @@ type view struct {
 
 // viewUnheld returns a view that masks the secrets in our environment and in the agent's.
 func viewUnheld(ctx context.Context, pane backend.Pane, rec *record) view {
-	var secrets []string
-	if info, err := pane.Info(ctx); err == nil {
-		secrets = secret.InProcess(info.PID, rec.PassEnv, rec.Dir)
-	}
-	return view{pane, secret.New(nil, secrets, rec.Dir)}
+	return view{pane, secret.New(nil, secretsOfProgram(ctx, pane, rec), rec.Dir)}
 }
 
 // read serves the requests that type nothing. Output with no cursor starts with the screen.

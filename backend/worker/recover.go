@@ -9,7 +9,6 @@ import (
 
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
-	"github.com/panekit/panekit/internal/secret"
 	"github.com/panekit/panekit/internal/statefile"
 	"github.com/panekit/panekit/report"
 	"github.com/panekit/panekit/screen"
@@ -59,9 +58,7 @@ func (s *supervisor) examine(ctx context.Context) recoveryFacts {
 	f.pane, exit, f.paneErr = s.link.probe(ctx, rec)
 	switch f.pane {
 	case paneAlive:
-		if info, err := s.link.pane.Info(ctx); err == nil {
-			s.secrets.addFound(secret.InProcess(info.PID, rec.PassEnv, rec.Dir))
-		}
+		s.secrets.addFound(secretsOfProgram(ctx, s.link.pane, rec))
 	case paneExited:
 		f.status = agent.Status{State: screen.Exited, Exit: exit}
 	case paneGone:

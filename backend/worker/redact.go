@@ -1,9 +1,11 @@
 package worker
 
 import (
+	"context"
 	"slices"
 	"strconv"
 
+	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/secret"
 )
@@ -94,4 +96,14 @@ func (r *redactor) status(s agent.Status, rec *record) agent.Status {
 		}
 	}
 	return s
+}
+
+// secretsOfProgram returns the secrets in the environment of a pane's program, as far as its backend can see them.
+func secretsOfProgram(ctx context.Context, pane backend.Pane, rec *record) []string {
+	info, err := pane.Info(ctx)
+	if err != nil || info.Inspector == nil {
+		return nil
+	}
+	environ, _ := info.Inspector.Environ(ctx) // The program may have just exited.
+	return secret.InEnvironment(environ, rec.PassEnv, rec.Dir)
 }

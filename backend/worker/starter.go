@@ -127,12 +127,17 @@ func (s starter) preparePane() (backend.Spec, agent.Options, error) {
 		return backend.Spec{}, agent.Options{}, err
 	}
 	if bridge != nil {
-		maps.Copy(spec.Env, bridge.Env(rec.Ref.Backend == "herdr"))
+		maps.Copy(spec.Env, bridge.Env(receivesStatus(s.worker.backend)))
 	}
 	maps.Copy(spec.Env, s.files.slot.Env())
 	spec.Name, spec.Marker, spec.Label = rec.Ref.Name, rec.Marker, s.label(s.worker.opts.Label)
 	spec.Inherit, spec.Size, spec.Placement = t.Inherit, t.Size, t.Placement
 	return spec, agent.Options{Profile: t.Agent, Launch: l, Reports: bridge}, nil
+}
+
+func receivesStatus(b backend.Backend) bool {
+	receiver, ok := b.(backend.StatusReceiver)
+	return ok && receiver.ReceivesStatus()
 }
 
 // prepareHeadless returns the job that runs the agent's print mode.

@@ -38,6 +38,11 @@ func (w tripwire) Reap(ctx context.Context, marker string) error {
 	return w.Backend.(backend.Reaper).Reap(ctx, marker)
 }
 
+func (w tripwire) ReceivesStatus() bool {
+	receiver, ok := w.Backend.(backend.StatusReceiver)
+	return ok && receiver.ReceivesStatus()
+}
+
 func (w tripwire) Open(ctx context.Context, spec backend.Spec) (backend.Pane, error) {
 	go w.watchReport(spec.Env["PANEKIT_REPORT"], spec.Env["PANEKIT_REPORT_END"])
 	w.reach(Open)

@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/panekit/panekit/internal/await/awaittest"
+	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/secret"
 )
 
@@ -107,7 +108,8 @@ func TestPassedValuesAreSecretsUnlessShortOrPaths(t *testing.T) {
 	// Its echo shows that the program has started, with its environment in place.
 	awaittest.Must(io.WriteString(input, "x"))
 	awaittest.Must(output.Read(make([]byte, 1)))
-	wantMasked(t, secret.New(nil, secret.InProcess(agent.Process.Pid, names, dir)), texts...)
+	environ := awaittest.Must(proctree.Inspector(agent.Process.Pid).Environ(t.Context()))
+	wantMasked(t, secret.New(nil, secret.InEnvironment(environ, names, dir)), texts...)
 	awaittest.Must(0, errors.Join(input.Close(), agent.Wait()))
 }
 

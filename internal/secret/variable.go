@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -22,11 +21,10 @@ func Passed(env map[string]string, names []string, dir string) []string {
 	return secrets
 }
 
-// InProcess returns the secrets in the environment of a process of ours that works in
-// dir, on a system that has /proc. The variables in passed count as they do for [Passed].
-func InProcess(pid int, passed []string, dir string) []string {
-	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return inEnvironment(strings.Split(string(environ), "\x00"), passed, []string{dir})
+// InEnvironment returns the secrets in the NAME=value entries of a program that works in
+// dir. The variables in passed count as they do for [Passed].
+func InEnvironment(entries, passed []string, dir string) []string {
+	return inEnvironment(entries, passed, []string{dir})
 }
 
 // InVariable reports whether a NAME=value entry is named like a credential and is long enough to be one.

@@ -16,3 +16,9 @@ func busy(pid int) bool {
 		return err == nil && strings.Contains("RDTt", s[0])
 	})
 }
+
+// variables returns the entries of the environment that pid started with.
+func variables(pid int) ([]string, error) {
+	env, err := environ(pid)
+	return words(env), err
+}
