@@ -14,6 +14,7 @@ import (
 	"github.com/panekit/panekit/backend"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/stream"
 )
 
 const backendName = "herdr"
@@ -69,8 +70,9 @@ type Backend struct {
 	end   context.CancelFunc
 	tasks sync.WaitGroup
 
-	mu      sync.Mutex // orders additions to tasks and handles against Close
-	handles map[*pane]struct{}
+	// mu orders additions to tasks against Close, and additions to handles against each other.
+	mu      sync.Mutex
+	handles stream.Handles[*pane]
 }
 
 var _ interface {
@@ -103,7 +105,7 @@ func New(opts Options) (*Backend, error) {
 }
 
 func newAt(at backend.Address, opts Options) *Backend {
-	b := &Backend{opts: opts, address: at, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), handles: map[*pane]struct{}{}}
+	b := &Backend{opts: opts, address: at, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.delegates = launcher.Delegates{Own: b, RuntimeDirOf: runtimeDirOf, New: b.delegateAt}
 	return b
@@ -150,9 +152,7 @@ func (b *Backend) Reap(ctx context.Context, marker string) error {
 func (b *Backend) Close() error {
 	b.delegates.Close()
 	b.mu.Lock()
-	for p := range b.handles {
-		_ = p.View.Detach()
-	}
+	b.handles.Close()
 	b.end()
 	b.mu.Unlock()
 	b.tasks.Wait()

@@ -129,23 +129,19 @@ func (p *pane) send(ctx context.Context, inputs []input, invalid error) error {
 	if err := cmp.Or(p.Err(), invalid, ctx.Err()); err != nil {
 		return p.notSent(err)
 	}
-	select {
-	case p.turn <- struct{}{}:
-	case <-ctx.Done():
-		return p.notSent(ctx.Err())
-	case <-p.Done():
-		return p.notSent(p.Err())
+	if p.Do(ctx, p.typing.Lock) != nil {
+		return p.notSent(cmp.Or(p.Err(), ctx.Err()))
 	}
 	if err := p.b.enter(); err != nil {
-		<-p.turn
+		p.typing.Unlock()
 		return p.notSent(err)
 	}
 	// herdr serves each request on a thread of its own. So one that its caller has
-	// given up keeps the turn until it is answered, or later input could overtake it.
+	// given up keeps the lock until it is answered, or later input could overtake it.
 	result := make(chan error, 1)
 	go func() {
 		defer p.b.tasks.Done()
-		defer func() { <-p.turn }()
+		defer p.typing.Unlock()
 		result <- p.deliver(ctx, inputs)
 	}()
 	select {

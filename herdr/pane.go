@@ -43,8 +43,8 @@ type pane struct {
 	ref        backend.Ref
 	program    program
 	reattached bool
-	// turn is held while input is on its way. Handles on one pane share it.
-	turn chan struct{}
+	// typing is held while input is on its way. Handles on one pane share it.
+	typing await.Mutex
 
 	// done is closed when the watcher has left, with status and cause set.
 	done   chan struct{}
@@ -232,9 +232,7 @@ func (p *pane) ended() error {
 func (p *pane) Detach() error {
 	_ = p.View.Detach()
 	<-p.done
-	p.b.mu.Lock()
-	defer p.b.mu.Unlock()
-	delete(p.b.handles, p)
+	p.b.handles.Remove(p)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/screen"
 )
 
@@ -25,8 +26,12 @@ type source struct {
 	// broke says that a stream ended by itself, and so changes may have gone unseen.
 	broke bool
 
-	retry   time.Duration
+	backoff await.Backoff
 	retryAt time.Time
+}
+
+func newSource(b *Backend) source {
+	return source{binary: b.binary, log: b.log, backoff: await.Backoff{First: firstRetry, Max: lastRetry}}
 }
 
 // frames is nil, and so never ready, while there is no observer.
@@ -40,7 +45,8 @@ func (s *source) frames() <-chan []byte {
 // take keeps a frame and those queued behind it. It returns false if the stream has ended.
 func (s *source) take(frame []byte, ok bool) bool {
 	for ; ok; frame, ok = <-s.observer.frames {
-		s.pending, s.retry = append(s.pending, frame...), 0
+		s.pending = append(s.pending, frame...)
+		s.backoff.Reset()
 		if len(s.observer.frames) == 0 {
 			return true
 		}
@@ -78,10 +84,10 @@ func (s *source) stop() {
 func (s *source) drop(cause error) {
 	s.broke = s.broke || s.mirror != nil
 	s.stop()
-	s.retry = min(max(2*s.retry, firstRetry), lastRetry)
-	s.retryAt = time.Now().Add(s.retry)
+	pause := s.backoff.Next()
+	s.retryAt = time.Now().Add(pause)
 	// A stream ends for many passing reasons, of which the pane's own end is one.
-	if s.retry > time.Second {
-		s.log.Warn("no frames from herdr; reading the screen instead", "for", s.retry, "error", cause)
+	if pause > time.Second {
+		s.log.Warn("no frames from herdr; reading the screen instead", "for", pause, "error", cause)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/stream"
 	"github.com/panekit/panekit/screen"
 )
@@ -34,17 +35,17 @@ func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at p
 	}
 	p := &pane{
 		View: out.View(), b: b, ref: ref, program: prog, reattached: reattached, at: at,
-		turn: make(chan struct{}, 1), done: make(chan struct{}),
+		typing: await.NewMutex(), done: make(chan struct{}),
 	}
 	shown := make(chan struct{})
-	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: source{binary: b.binary, log: b.log}}}
+	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: newSource(b)}}
 	b.mu.Lock()
-	for other := range b.handles {
+	for _, other := range b.handles.All() {
 		if other.ref == ref {
-			p.turn = other.turn
+			p.typing = other.typing
 		}
 	}
-	b.handles[p] = struct{}{}
+	b.handles.Add(p, p.View)
 	b.mu.Unlock()
 	b.tasks.Go(w.run)
 

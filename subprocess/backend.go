@@ -176,9 +176,7 @@ func (b *Backend) destroyAll() error {
 	b.closed = true
 	sessions := slices.Collect(maps.Values(b.sessions))
 	for _, s := range sessions {
-		for p := range s.panes {
-			_ = p.View.Detach()
-		}
+		s.handles.Close()
 	}
 	b.mu.Unlock()
 

@@ -21,10 +21,9 @@ type pane struct {
 
 var _ backend.ProcessLister = (*pane)(nil)
 
-// newPane needs the backend's lock.
 func (s *session) newPane(reattached bool) *pane {
 	p := &pane{View: s.stream.View(), session: s, reattached: reattached}
-	s.panes[p] = true
+	s.handles.Add(p, p.View)
 	return p
 }
 
@@ -85,10 +84,7 @@ func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
 }
 
 func (p *pane) Detach() error {
-	b := p.session.backend
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(p.session.panes, p)
+	p.session.handles.Remove(p)
 	return p.View.Detach()
 }
 

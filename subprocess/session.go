@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 	"github.com/panekit/panekit/internal/ptyproc"
@@ -20,7 +21,7 @@ import (
 type session struct {
 	backend *Backend
 	ref     backend.Ref
-	panes   map[*pane]bool // under backend.mu
+	handles stream.Handles[*pane]
 
 	term    *ptyproc.Terminal
 	proc    *ptyproc.Proc
@@ -37,19 +38,18 @@ type session struct {
 	size   screen.Size
 
 	doomed     atomic.Bool
-	destroying chan struct{} // a lock that can be given up on
-	destroyed  bool          // under destroying
+	destroying await.Mutex
+	destroyed  bool // under destroying
 }
 
 func (b *Backend) start(name string, cmd execspec.Command) (_ *session, err error) {
 	s := &session{
 		backend:    b,
-		panes:      map[*pane]bool{},
 		replies:    replyQueue{ready: make(chan struct{}, 1)},
 		suspended:  make(chan struct{}, 1),
 		ended:      make(chan struct{}),
 		size:       cmd.Size,
-		destroying: make(chan struct{}, 1),
+		destroying: await.NewMutex(),
 	}
 	if s.stream, err = stream.New(stream.Options{Size: cmd.Size, RingSize: b.opts.RingSize, Reply: s.replies.add}); err != nil {
 		return nil, err
@@ -106,17 +106,11 @@ func (s *session) resize(size screen.Size) error {
 // be tried again, unless the backend is closing.
 func (s *session) destroy(ctx context.Context) error {
 	s.doomed.Store(true)
-	select {
-	case s.destroying <- struct{}{}:
-	default:
-		// Only waiting for another's destroy can be cancelled: an ended ctx must not spare the program.
-		select {
-		case s.destroying <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	// Only waiting for another's destroy can be cancelled: an ended ctx must not spare the program.
+	if !s.destroying.TryLock() && s.destroying.Lock(ctx) != nil {
+		return ctx.Err()
 	}
-	defer func() { <-s.destroying }()
+	defer s.destroying.Unlock()
 	if s.destroyed {
 		return nil
 	}

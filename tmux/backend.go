@@ -14,6 +14,7 @@ import (
 	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/launcher"
 	"github.com/panekit/panekit/internal/proctree"
+	"github.com/panekit/panekit/internal/stream"
 )
 
 const backendName = "tmux"
@@ -23,6 +24,7 @@ type Backend struct {
 	opts      Options
 	address   backend.Address
 	delegates launcher.Delegates
+	handles   stream.Handles[*pane]
 	// life ends with Close, and every goroutine is one of tasks.
 	life      context.Context
 	stop      context.CancelCauseFunc
@@ -41,7 +43,6 @@ type Backend struct {
 	hub *hub
 	// stranded holds the feeds that wait for a new connection.
 	stranded []*feed
-	handles  map[*pane]bool
 	// calls counts those using the hub; idle runs while there are none, and no feeds.
 	calls int
 	idle  *time.Timer
@@ -67,7 +68,7 @@ func New(opts Options) (*Backend, error) {
 }
 
 func newAt(at backend.Address, opts Options) *Backend {
-	b := &Backend{opts: opts, address: at, lineage: proctree.Lineage, connecting: await.NewMutex(), locking: await.NewMutex(), handles: map[*pane]bool{}}
+	b := &Backend{opts: opts, address: at, lineage: proctree.Lineage, connecting: await.NewMutex(), locking: await.NewMutex()}
 	b.life, b.stop = context.WithCancelCause(context.Background())
 	b.delegates = launcher.Delegates{Own: b, RuntimeDirOf: runtimeDirOf, New: b.delegateAt}
 	return b
@@ -150,9 +151,7 @@ func (b *Backend) Close() error {
 		b.delegates.Close()
 		b.mu.Lock()
 		b.stop(backend.ErrDetached)
-		for p := range b.handles {
-			_ = p.View.Detach()
-		}
+		b.handles.Close()
 		b.stopIdle()
 		b.mu.Unlock()
 		b.hangUp(func() bool { return true })

@@ -17,6 +17,9 @@ import (
 // so does a private server that has no pane.
 const idleTime = 500 * time.Millisecond
 
+// firstReconnect is the pause after the first failure to connect again.
+const firstReconnect = 10 * time.Millisecond
+
 // A reach says whether connecting may start a server.
 type reach bool
 
@@ -165,13 +168,14 @@ func (b *Backend) reconnect(ended *hub, cause error) {
 	b.opts.Logger.Warn("lost the tmux connection", "socket", ended.socket, "cause", cause)
 	ctx, cancel := b.bounded(b.life, b.opts.Patience)
 	defer cancel()
+	backoff := await.Backoff{First: firstReconnect, Max: b.opts.beat()}
 	// A silent server has used up our patience already.
-	for pause := 10 * time.Millisecond; !errors.Is(cause, control.ErrSilent); pause = min(2*pause, b.opts.beat()) {
+	for !errors.Is(cause, control.ErrSilent) {
 		cause = b.withHub(ctx, joinOnly, func(*hub) error { return nil })
 		if cause == nil || errors.Is(cause, errNoServer) {
 			return
 		}
-		if !await.Pause(ctx, pause) {
+		if !await.Pause(ctx, backoff.Next()) {
 			break
 		}
 	}

@@ -32,11 +32,8 @@ var _ backend.ProcessLister = (*pane)(nil)
 
 // register needs b.mu.
 func (b *Backend) register(p *pane) {
-	b.handles[p] = true
+	b.handles.Add(p, p.View)
 	p.f.handles++
-	if b.life.Err() != nil {
-		_ = p.View.Detach()
-	}
 }
 
 func (p *pane) Detach() error {
@@ -44,10 +41,9 @@ func (p *pane) Detach() error {
 	b, f := p.b, p.f
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.handles[p] {
+	if !b.handles.Remove(p) {
 		return nil
 	}
-	delete(b.handles, p)
 	if f.handles--; f.handles == 0 {
 		b.stranded = slices.DeleteFunc(b.stranded, func(other *feed) bool { return other == f })
 		if f.hub != nil {

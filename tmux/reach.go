@@ -41,11 +41,9 @@ func (s *server) restoreSocket(ctx context.Context) (hasPanes bool, err error) {
 	}
 	ctx, cancel := await.WithTimeout(ctx, launcher.HangUp)
 	defer cancel()
-	for errors.Is(s.listening(), errNoServer) && isServer(live[i].Server) {
-		if !await.Pause(ctx, socketRetry) {
-			break
-		}
-	}
+	await.Poll(ctx, socketRetry, func() bool {
+		return !errors.Is(s.listening(), errNoServer) || !isServer(live[i].Server)
+	})
 	return true, nil
 }
 

@@ -58,6 +58,16 @@ func (m Mutex) Lock(ctx context.Context) error {
 	}
 }
 
+// TryLock takes the lock if it is free, and reports whether it did.
+func (m Mutex) TryLock() bool {
+	select {
+	case m <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
 // Unlock passes the lock to the next waiter.
 func (m Mutex) Unlock() { <-m }
 

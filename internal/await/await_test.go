@@ -24,7 +24,7 @@ func TestPauseEndsWithItsTimeOrItsContext(t *testing.T) {
 	})
 }
 
-func TestAWaiterThatGivesUpLeavesTheTurnWithItsHolder(t *testing.T) {
+func TestAWaiterThatGivesUpLeavesTheMutexWithItsHolder(t *testing.T) {
 	turn, why := await.NewMutex(), errors.New("why")
 	ended, cancel := context.WithCancelCause(t.Context())
 	cancel(why)
@@ -33,7 +33,7 @@ func TestAWaiterThatGivesUpLeavesTheTurnWithItsHolder(t *testing.T) {
 			t.Fatal(err)
 		}
 		if err := turn.Lock(ended); !errors.Is(err, why) {
-			t.Fatalf("a second Take = %v, want the context's cause", err)
+			t.Fatalf("a second Lock = %v, want the context's cause", err)
 		}
 		turn.Unlock()
 	}
@@ -58,5 +58,12 @@ func TestNudgesCountAsOne(t *testing.T) {
 	await.Nudge(c)
 	if len(c) != 1 {
 		t.Errorf("%d wake-ups are waiting", len(c))
+	}
+}
+
+func TestTryLockTakesOnlyAFreeMutex(t *testing.T) {
+	mu := await.NewMutex()
+	if !mu.TryLock() || mu.TryLock() {
+		t.Error("only the first TryLock must succeed")
 	}
 }
