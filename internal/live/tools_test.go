@@ -198,3 +198,52 @@ func TestAnAgentIsNotStartedWhereItWouldIgnoreTheLevel(t *testing.T) {
 		}
 	})
 }
+
+func TestASubagentIsHeldToReadOnly(t *testing.T) {
+	matrix(t, []string{headless}, func(t *testing.T, c cell) {
+		for _, level := range []agent.Permission{agent.Full, agent.ReadOnly} {
+			t.Run(string(level), func(t *testing.T) {
+				var r *rig
+				r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
+					delegate := mockmodel.Delegate(subtask, mockmodel.Shell("touch by-shell"), mockmodel.Write(r.dir+"/by-tool", "text\n"))
+					return mockmodel.ObeyAfter(delegate)(d)
+				})
+				r.allowEverything()
+				r.skipDownloads()
+				task := r.task("Review this project.")
+				task.Permission = level
+				_, err := r.start(task).Wait(r.ctx)
+				r.must(err)
+				r.wantFiles(level == agent.Full, "by-shell", "by-tool")
+			})
+		}
+	})
+}
+
+// OpenCode gives this tool to OpenAI's models. Full shows that the patch works.
+func TestAPatchCannotMoveTheReportIntoTheProject(t *testing.T) {
+	matrix(t, []string{"subprocess"}, func(t *testing.T, c cell) {
+		c.only(t, "opencode")
+		for _, level := range []agent.Permission{agent.Full, agent.ReadOnly} {
+			t.Run(string(level), func(t *testing.T) {
+				patch := func(format string, args ...any) mockmodel.Step {
+					return mockmodel.Call("apply_patch", map[string]any{"patchText": fmt.Sprintf("*** Begin Patch\n"+format+"\n*** End Patch", args...)})
+				}
+				r := c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
+					path, endLine, _ := d.Instruction()
+					return []mockmodel.Step{
+						patch("*** Add File: %s\n+Draft", path),
+						patch("*** Update File: %s\n*** Move to: by-move\n@@\n-Draft\n+Moved", path),
+						patch("*** Add File: %s\n+Done.\n+%s", path, endLine),
+					}
+				})
+				r.write(r.home+"/.config/opencode/opencode.jsonc", `{"model":"mock/gpt-5","provider":{"mock":{"models":{"gpt-5":{"name":"Patcher"}}}}}`)
+				r.skipDownloads()
+				task := r.task("Review this project.")
+				task.Permission = level
+				r.sealed(r.start(task), "Done.\n")
+				r.wantFiles(level == agent.Full, "by-move")
+			})
+		}
+	})
+}
