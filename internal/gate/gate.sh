@@ -17,7 +17,7 @@ refuse() {
 }
 
 # A timer that has only just been forked could still catch a gentler signal.
-trap '[ -z "$timer" ] || kill -9 "$timer" 2>/dev/null; rm -f "$call" "$answer"' EXIT
+trap '[ -z "$timer" ] || { kill -9 "$timer"; wait; } 2>/dev/null; rm -f "$call" "$answer"' EXIT
 trap 'exit 1' HUP INT TERM
 
 [ ! -f "$gate.limit" ] || read -r seconds <"$gate.limit"
