@@ -16,6 +16,8 @@ var (
 	credentialEndings = []string{"CREDENTIAL", "CREDENTIALS", "KEY", "PASSPHRASE", "PASSWD", "PASSWORD", "PASSWORDS", "SECRET", "TOKEN"}
 	// ordinaryWords end like a credential and are none.
 	ordinaryWords = []string{"HOTKEY", "MONKEY", "TURNKEY"}
+	// keyOwners, before KEY, make it an identifier and no credential.
+	keyOwners = []string{"CACHE", "IDEMPOTENCY", "ISSUE", "PARTITION", "PUBLIC", "SORT", "TASK", "TICKET"}
 	// settingWords, at the end of a name, say that its value is about a credential and is not one.
 	settingWords = []string{"DIR", "DISABLED", "ENABLED", "FILE", "HELPER", "METHOD", "MODE", "PATH", "PROVIDER", "SOCK", "TYPE", "USER", "USERNAME"}
 )
@@ -27,6 +29,9 @@ func IsCredentialName(name string) bool {
 	// Alone, PWD is the working directory.
 	if len(words) == 0 || name == "PWD" || slices.Contains(settingWords, words[len(words)-1]) {
 		return false
+	}
+	if n := len(words); n > 1 && words[n-1] == "KEY" && slices.Contains(keyOwners, words[n-2]) {
+		words = words[:n-1]
 	}
 	return slices.ContainsFunc(words, isCredentialWord)
 }

@@ -234,3 +234,19 @@ func BenchmarkCopy32MiB(b *testing.B) {
 		}
 	}
 }
+
+func TestAwkwardPasswordsAreMasked(t *testing.T) {
+	env := map[string]string{"ONE": "Summer-Sunshine2024", "TWO": "postgres://app:a;b&c9@db.example/x", "THREE": "mysql://root:p<w9Zq@db/x"}
+	m := secret.New(nil, secret.Passed(env, []string{"ONE", "TWO", "THREE"}, t.TempDir()))
+	for text, want := range map[string]string{
+		"login admin/Summer-Sunshine2024":  "login admin/*******************",
+		env["TWO"]:                         "postgres://***********db.example/x",
+		env["THREE"]:                       "mysql://************db/x",
+		"https://bob:s3cr3t/Xy9@host/x":    "https://bob:**********@host/x",
+		"http://localhost:4873/@scope/pkg": "http://localhost:4873/@scope/pkg",
+	} {
+		if got := m.Mask(text); got != want {
+			t.Errorf("%q became %q, not %q", text, got, want)
+		}
+	}
+}

@@ -34,6 +34,10 @@ func (u urlValue) passwords() []string {
 	if u.password == u.user || u.password == u.scheme {
 		return nil
 	}
+	if len(u.password) < minBytes && notAPassword.MatchString(u.password) {
+		// It is too short to be sought alone, and in a URL it would be taken for shell syntax.
+		return []string{u.user + ":" + u.password + "@"}
+	}
 	return longSpellings(u.password)
 }
 
@@ -102,8 +106,14 @@ func endOfURL(p *passage, from int) int {
 	return limit
 }
 
+// slashedPassword matches a password with a slash that was not escaped. Its letter tells it from a port and a path.
+var slashedPassword = regexp.MustCompile(`^[\w.%+-]+:(\d*[a-zA-Z][\w+=.-]*/[\w+=./-]*)@`)
+
 // userPassword returns where the password is in "user:password@host/path".
 func userPassword(text []byte) span {
+	if found := slashedPassword.FindSubmatchIndex(text); found != nil {
+		return span{found[2], found[3]}
+	}
 	if slash := bytes.IndexByte(text, '/'); slash >= 0 {
 		text = text[:slash]
 	}

@@ -20,7 +20,7 @@ type value struct {
 
 func newValue(text string) value {
 	solid, random := analyse(text)
-	return value{solid: solid, short: len(text) < minBytes, wordy: !slices.Contains(random, true)}
+	return value{solid: solid, short: len(text) < minBytes, wordy: !slices.Contains(random, true) && !passwordEnding.MatchString(text)}
 }
 
 func (v value) equal(other value) bool { return bytes.Equal(v.solid, other.solid) }
@@ -48,6 +48,8 @@ func (v value) hideAt(p *passage, found span) {
 
 var (
 	lettersAndDigits = regexp.MustCompile(`[\pL\pN]+`)
+	// passwordEnding matches the digits or marks that people put straight after a word to make a password of it.
+	passwordEnding = regexp.MustCompile(`\pL(\d{2,}|\d*[!#$%&*?@^+=])`)
 	// ordinaryWord matches the likes of "prod", "PROD", "myProject", "x86" and "2024".
 	ordinaryWord = regexp.MustCompile(`^(\p{Lu}+|(\p{Lu}?\p{Ll}{2,})+|\p{Lo}+|\pL)?\d{0,4}$`)
 )
