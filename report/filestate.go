@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -70,6 +71,9 @@ func (s FileState) Version() string {
 	}
 	return fmt.Sprintf("%x-%x-%x", s.version.inode, s.version.size, s.version.modified.Nano())
 }
+
+// Modified is when the file was last written, if it is [Unfinished] or [Complete].
+func (s FileState) Modified() time.Time { return time.Unix(s.version.modified.Unix()) }
 
 // Err is nil for a complete file. Otherwise it matches [ErrNoReport],
 // [ErrUnfinished] or [ErrUnusable], and perhaps [ErrTooLarge].

@@ -72,6 +72,17 @@ func TestRunOutlivesTheRemovalOfItsStateDirectory(t *testing.T) {
 	}
 }
 
+func TestQueuedMessagesOutliveTheRemovalOfTheStateDirectory(t *testing.T) {
+	r := newRig(t)
+	run := r.working(r.task(r.busy()))
+	r.wantDelivery(worker.Queued)(run.Send(r.ctx, "one"))
+	r.wantDelivery(worker.Queued)(run.Send(r.ctx, "two"))
+	r.removeState()
+	r.open("go")
+	r.wantSealed(r.wait(run), 3)
+	r.wantPrompts(prompt, "one", "two")
+}
+
 func TestRunWhoseStateDirectoryWasRemovedCanBeStopped(t *testing.T) {
 	t.Parallel()
 	for name, headless := range map[string]bool{"in a pane": false, "headless": true} {

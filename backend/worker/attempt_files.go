@@ -23,7 +23,8 @@ type attemptFiles struct {
 	// slot is nil until it has been prepared or found.
 	slot   *report.Slot
 	bridge *status.Bridge
-	backup []savedFile
+	// backup holds the private files by path. While the loop runs, the queue's lock guards it.
+	backup map[string]savedFile
 }
 
 // private returns a path in the private directory.
@@ -34,6 +35,22 @@ func (f *attemptFiles) private(name ...string) string {
 // messagePath is where the text of a message waits to be delivered.
 func (f *attemptFiles) messagePath(id string) string {
 	return f.private(messageFilePrefix + statefile.Key(id))
+}
+
+func (f *attemptFiles) writeMessage(id, text string) error {
+	path := f.messagePath(id)
+	if err := statefile.Write(path, []byte(text), statefile.Atomic); err != nil {
+		return err
+	}
+	f.backup[path] = savedFile{0o600, []byte(text)}
+	return nil
+}
+
+// removeMessage does what it can. The text may hold a secret, and goes with the pane at the latest.
+func (f *attemptFiles) removeMessage(id string) {
+	path := f.messagePath(id)
+	delete(f.backup, path)
+	_ = os.Remove(path)
 }
 
 // prepare makes an empty private directory, and the report's slot.

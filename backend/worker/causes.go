@@ -19,7 +19,7 @@ var (
 	errProcessHeld = because(context.DeadlineExceeded,
 		"for %v the only sign of work was a process that the agent had started", processPatience)
 	errMessageDropped = because(report.ErrNoReport,
-		"a queued message could not be delivered, so the report does not cover it")
+		"a queued message was not seen to arrive, so the report may not cover it")
 )
 
 func startError(prompt Delivery, waited time.Duration) error {

@@ -59,9 +59,9 @@ const firstLook = 3 * time.Second
 // A requestHandler does what requests ask of a running agent.
 type requestHandler struct {
 	parts
-	// conv and queue are nil in a headless run.
-	conv  *agent.Conversation
-	queue *messageQueue
+	// conv is nil, and sender zero, in a headless run.
+	conv   *agent.Conversation
+	sender sender
 	// rejoined says that an earlier supervisor launched the agent.
 	rejoined bool
 }
@@ -89,7 +89,7 @@ func (h *requestHandler) serve(ctx context.Context, req request) (rep reply, err
 		err = h.conv.Interrupt(ctx)
 	case req.Verb == verbSend:
 		h.awaitFirstLook(ctx)
-		rep.Delivery, err = h.queue.send(ctx, req.ID, req.Text, func() bool { return h.conv.Status().State == screen.Ready })
+		rep.Delivery, err = h.sender.send(ctx, req.ID, req.Text)
 	default:
 		err = fmt.Errorf("%w: the run's owner does not know the request %q", errors.ErrUnsupported, req.Verb)
 	}

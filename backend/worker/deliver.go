@@ -55,6 +55,36 @@ func (s sender) run(ctx context.Context) error {
 	return nil
 }
 
+// send queues a message, and waits to see how it goes if the agent is free.
+func (s sender) send(ctx context.Context, id, text string) (Delivery, error) {
+	return s.queue.send(ctx, id, text, func() bool { return s.conv.Status().State == screen.Ready && !s.runsCommand(ctx) })
+}
+
+// runsCommand says that an agent which only looks idle has a process at work. It would not read what we typed.
+func (s sender) runsCommand(ctx context.Context) bool {
+	rec := s.store.current()
+	if rec.Delivery.unsent() || !onlyLooksIdle(s.conv.Status()) {
+		return false
+	}
+	processes, _ := startedSince(ctx, s.link.pane, rec.PromptAt) // a backend that fails here fails the paste too
+	return len(processes) > 0
+}
+
+// awaitCommands returns once the agent has had no process at work for long enough to have shown what comes next.
+func (s sender) awaitCommands(ctx context.Context) error {
+	for busyAt := time.Now(); time.Since(busyAt) < quietToSeal; {
+		if !await.Pause(ctx, processPoll) {
+			return errRunsCommand
+		}
+		if s.runsCommand(ctx) {
+			busyAt = time.Now()
+		}
+	}
+	return nil
+}
+
+var errRunsCommand = because(backend.ErrNotSent, "the agent is running a command")
+
 func unreachable(err error) bool {
 	return isAny(err, backend.ErrLost, backend.ErrGone, backend.ErrDetached)
 }
@@ -70,6 +100,8 @@ func (s sender) load(m message) (agent.Message, error) {
 	// A text is removed once its outcome is known, so the progress that held the outcome has been lost.
 	// Only the prompt's Enter is recorded durably.
 	switch gone := errors.Is(err, fs.ErrNotExist); {
+	case gone && s.files.wereRemoved():
+		return agent.Message{}, errRemoved
 	case gone && m.ID == promptID && m.Delivery.unsent():
 		return agent.Message{}, fmt.Errorf("%w: its text is no longer stored", backend.ErrNotSent)
 	case gone:
@@ -99,6 +131,9 @@ func (s sender) deliver(ctx context.Context, m message) error {
 	}
 	typed := m.Delivery != Queued
 	outgoing.Record = func(stage agent.Stage) error {
+		if !typed && s.runsCommand(ctx) {
+			return errRunsCommand
+		}
 		typed = true
 		return s.queue.recordStage(ctx, m.ID, stage)
 	}
@@ -108,6 +143,10 @@ func (s sender) deliver(ctx context.Context, m message) error {
 		switch {
 		case ctx.Err() != nil, !mayRetry(err), now.State == screen.Failed, now.State == screen.Limited:
 			return err
+		case errors.Is(err, errRunsCommand):
+			if err := s.awaitCommands(ctx); err != nil {
+				return err
+			}
 		case typed && now.Question != nil && now.Question.Kind == agent.KindDraft:
 			// Our text may be part of that draft. If a person sends it, ours would be a second copy.
 			return err

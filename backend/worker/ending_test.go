@@ -13,6 +13,7 @@ import (
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
 	"github.com/panekit/panekit/report"
+	"github.com/panekit/panekit/screen"
 )
 
 var (
@@ -186,6 +187,17 @@ func TestRestartRemembersThatTheReportIsOutdated(t *testing.T) {
 	r.wantSealed(r.run(task), 3)
 }
 
+func TestQueuedMessageWhoseFateIsUnknownFailsTheRun(t *testing.T) {
+	r := newRig(t)
+	task := r.hasty(r.busy())
+	run := r.working(task)
+	r.wantDelivery(worker.Queued)(run.Send(r.ctx, "more"))
+	r.restart()
+	r.ok(os.Remove(r.glob(r.stored("private"), "letter-*")[0]))
+	r.open("go")
+	r.wantFailure(r.run(task), worker.NoReport, report.ErrNoReport)
+}
+
 func TestQueuedMessageThatIsNeverDeliveredFailsTheRun(t *testing.T) {
 	r := newRig(t)
 	run := r.working(r.task(script{Default: steps{whole, r.gate("go"), sayDone}}))
@@ -223,6 +235,22 @@ func TestHalfAReportOfAnUnknownAgentIsNamedAndNotSealed(t *testing.T) {
 	res := r.run(r.shell(`echo Half. >"$PANEKIT_REPORT"`))
 	r.wantFailure(res, worker.NoReport, report.ErrNoReport)
 	r.equal("the file, and that nothing is sealed", []any{r.read(res.File), res.Report == nil}, []any{"Half.\n", true})
+}
+
+func TestMessageWaitsForAnUnknownAgentsSilentCommand(t *testing.T) {
+	r := newRealRig(t)
+	const write = `printf 'Report on turn %d.\n%s\n' $turn "$PANEKIT_REPORT_END" >"$PANEKIT_REPORT"`
+	run := r.working(r.shell("sleep 4; turn=1", write, "printf 'you: '; read -r _; echo On it.; sleep 3; turn=2", write))
+	r.eventually("the agent looks idle", func() bool { return r.receipt().State == screen.Ready })
+	r.wantDelivery(worker.Queued)(run.Send(r.ctx, "more"))
+	r.wantSealed(r.wait(run), 2)
+}
+
+func TestJobThatAnUnknownAgentLeavesAtItsExitIsNamed(t *testing.T) {
+	r := newRealRig(t)
+	run := r.start(r.shell("trap '' HUP; sleep 600 &", `printf 'Report on turn 1.\n%s\n' "$PANEKIT_REPORT_END" >"$PANEKIT_REPORT"`, "sleep 1; exit 0"))
+	r.wantSealed(r.wait(run), 1)
+	r.contains("the warnings", strings.Join(r.messages(run, worker.EventWarning), "\n"), "sleep 600")
 }
 
 func TestShellJobIsEndedAndNamedWhenTheRunSucceeds(t *testing.T) {

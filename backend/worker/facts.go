@@ -19,6 +19,8 @@ type facts struct {
 	// processes counts those begun after the prompt that still live, and jobs the shell jobs
 	// among them. They are counted only when [countsProcesses] says so.
 	processes, jobs int
+	// lateJobAt is when the oldest job began of those that are newer than the file. It is zero if there is none.
+	lateJobAt time.Time
 	deliveries
 	// sendErr is why the prompt was refused or is uncertain.
 	sendErr error
@@ -32,7 +34,7 @@ type deliveries struct {
 	reminder  Delivery
 	// messages counts the follow-up messages so far, and waiting those not yet delivered.
 	messages, waiting int
-	// dropped says that a message was refused after its sender had been told that it was queued.
+	// dropped says that the delivery of a message failed after its sender had been told that it was queued.
 	dropped bool
 }
 
@@ -47,7 +49,7 @@ func (f facts) hasJobs() bool { return f.status.Jobs > 0 || f.jobs > 0 }
 // countsProcesses says that the agent has had its prompt, and shows neither work nor a question.
 func countsProcesses(f facts) bool {
 	s := f.status.State
-	return !f.prompt.unsent() && (s == screen.Ready || s == screen.Unknown || s == screen.Starting)
+	return !f.prompt.unsent() && (s == screen.Ready || s == screen.Unknown || s == screen.Starting || s == screen.Exited)
 }
 
 // isReady says that the agent is known to be between turns. A still screen does not show that.
@@ -55,6 +57,11 @@ func isReady(s agent.Status) bool { return s.State == screen.Ready && s.Evidence
 
 // endedWell says that the agent's turn is over, and was not interrupted.
 func endedWell(s agent.Status) bool { return isReady(s) && s.Kind != screen.KindInterrupted }
+
+// onlyLooksIdle says that nothing but a still screen, or a multiplexer's guess, speaks against work.
+func onlyLooksIdle(s agent.Status) bool {
+	return s.Evidence == agent.ByStillness || s.Evidence == agent.ByMultiplexer
+}
 
 // isOwnWord says that the agent itself reported the status.
 func isOwnWord(s agent.Status) bool {

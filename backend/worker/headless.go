@@ -69,7 +69,7 @@ func (h headlessRun) sealAnswer(out subprocess.Result, end ending) (ending, erro
 		return end, nil
 	}
 	h.events.sealed(h.store.current(), rep)
-	end.report, end.warning = rep, jobsWarning(shellJobs(out.Ended, h.profile.OwnProcess), 0, h.secrets.mask)
+	end.report, end.warning = rep, jobsWarning(shellJobs(out.Ended, h.profile), 0, h.secrets.mask)
 	return end, nil
 }
 

@@ -69,18 +69,19 @@ func (p parts) policy(callers agent.Policy) agent.Policy {
 // context, and none waits for another, so the order in which they end does not matter.
 func (l *loop) run(ctx context.Context) ending {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	sender := sender{l.parts, l.queue, l.conv}
 	publisher := &statusPublisher{parts: l.parts, conv: l.conv}
 	feeds := []func(context.Context) error{
 		func(ctx context.Context) error { return publisher.run(ctx, l.wake) },
 		l.watchFile,
-		sender{l.parts, l.queue, l.conv}.run,
+		sender.run,
 	}
 	l.trouble = make(chan error, len(feeds))
 	var goroutines sync.WaitGroup
 	for _, feed := range feeds {
 		goroutines.Go(func() { l.trouble <- feed(running) })
 	}
-	goroutines.Go(l.control.start(running, &requestHandler{parts: l.parts, conv: l.conv, queue: l.queue, rejoined: l.rejoined}))
+	goroutines.Go(l.control.start(running, &requestHandler{parts: l.parts, conv: l.conv, sender: sender, rejoined: l.rejoined}))
 
 	end := l.takeSteps(ctx)
 
@@ -111,7 +112,6 @@ func (l *loop) takeSteps(ctx context.Context) ending {
 		case seal:
 			var rep *report.Report
 			if rep, err = l.seal(steady, f); rep != nil {
-				jobs = lastingJobs(ctx, jobs, func() []backend.Process { return l.countProcesses(steady, &f) })
 				return ending{report: rep, warning: jobsWarning(jobs, f.status.Jobs, l.secrets.mask)}
 			}
 			if err == nil {
@@ -170,8 +170,9 @@ func (l *loop) countProcesses(ctx context.Context, f *facts) []backend.Process {
 		return nil
 	}
 	processes, err := startedSince(ctx, l.link.pane, l.store.current().PromptAt)
-	jobs := shellJobs(processes, l.profile.OwnProcess)
+	jobs := shellJobs(processes, l.profile)
 	f.processes, f.jobs = len(processes), len(jobs)
+	f.lateJobAt = firstStartAfter(jobs, f.file.Modified())
 	if err != nil {
 		f.processes = 1 // a failed look is no proof that none is at work
 	}

@@ -14,7 +14,7 @@ type message struct {
 	Error    *Error   `json:"error,omitempty"`
 	// FileBefore is the version of the report's file when the agent was given this message.
 	FileBefore *string `json:"file_before,omitempty"`
-	// Dropped says that it was refused after its sender had been told that it was queued.
+	// Dropped says that its delivery failed, or is uncertain, after its sender had been told that it was queued.
 	Dropped bool `json:"dropped,omitempty"`
 }
 

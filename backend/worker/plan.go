@@ -20,6 +20,9 @@ const (
 	quietToSeal = 2 * time.Second
 	// processPoll is how often processes are counted while a decision hangs on them. No event tells of a new one.
 	processPoll = 500 * time.Millisecond
+	// longCommand is how long a job that is newer than the report must have run, when the turn ends, to be taken for
+	// a command that the model was waiting on. Agents move such a one to the background, Claude Code after 2 min.
+	longCommand = time.Minute
 	// maxReminders ends the run of an agent that a job wakes again and again, and that never reports.
 	maxReminders = 5
 	// lateLook is how long a supervisor that comes back after the deadline has to see that the agent finished meanwhile.
@@ -72,6 +75,8 @@ type plan struct {
 	// worked says that the agent has been seen at work, and warned that the caller was told of a stall.
 	worked, warned bool
 	jobs           jobWait
+	// commandSeenAt is when a long command was last seen to hold the run.
+	commandSeenAt time.Time
 }
 
 // A jobWait is how far an agent that was reminded has got with waiting for its shell jobs.
@@ -122,13 +127,20 @@ func (p *plan) observe(f facts, now time.Time) {
 	if p.jobs == notWaiting && f.reminder == Accepted && isReady(f.status) && f.hasJobs() {
 		p.jobs = waitingForJobs
 	}
+	if p.awaitsCommand(p.last) && p.last.status.Seq == f.status.Seq {
+		p.commandSeenAt = now
+	}
 	p.last = f
+}
+
+// awaitsCommand says that the agent ended its turn while a long command, begun after the report, was still running.
+func (p *plan) awaitsCommand(f facts) bool {
+	return !f.lateJobAt.IsZero() && p.clocks.statusAt.Sub(f.lateJobAt) >= longCommand
 }
 
 // hangsOnProcesses says that a process which starts or ends could change the next step.
 func hangsOnProcesses(f facts) bool {
-	onlyLooksIdle := f.status.Evidence == agent.ByStillness || f.status.Evidence == agent.ByMultiplexer
-	return f.jobs > 0 || onlyLooksIdle && countsProcesses(f)
+	return f.jobs > 0 || onlyLooksIdle(f.status) && countsProcesses(f)
 }
 
 // decide returns the step that the facts lead to if nothing changes.
@@ -196,11 +208,13 @@ func (p *plan) whileUnreadable(f facts) step {
 	switch {
 	case f.processes > 0:
 		return failAt(rested.Add(processPatience), errProcessHeld)
+	case f.waiting > 0:
+		return failAt(p.inputLimit(), noReportError(f, "the agent takes no input"))
 	case !f.finished(), f.status.State == screen.Starting:
 		return failAt(rested.Add(p.silenceLimit()), noReportError(f, "the agent fell silent"))
 	case f.status.Evidence == agent.ByStillness:
 		// That evidence says that the screen has stood for long enough already.
-		rested = latest(p.clocks.fileAt, p.clocks.idleAt)
+		rested = latest(p.clocks.fileAt, p.clocks.idleAt, f.progressAt)
 	}
 	return succeedAt(rested.Add(quietToSeal), f)
 }
@@ -211,7 +225,11 @@ func (p *plan) betweenTurns(f facts) step {
 	mayRemind := f.reminders == 0 || p.jobs == wokenByJob && f.reminders < maxReminders
 	switch {
 	case f.finished() && endedWell(f.status) && f.reminder != Pasted && f.reminder != Entered:
-		return succeedAt(now, f)
+		if p.awaitsCommand(f) {
+			return succeedAt(rested.Add(processPatience), f)
+		}
+		// A command that has just ended may yet wake the agent.
+		return succeedAt(p.commandSeenAt.Add(quietToSeal), f)
 	case f.waiting > 0, f.reminder.underWay():
 		return failAt(p.inputLimit(), noReportError(f, "the agent takes no input"))
 	case mayRemind && endedWell(f.status) && isOwnWord(f.status):

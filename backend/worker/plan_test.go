@@ -28,7 +28,11 @@ func file(kind report.Kind) change {
 }
 
 func running(processes, jobs int) change {
-	return func(f *facts) { f.processes, f.jobs = processes, jobs }
+	return func(f *facts) { f.processes, f.jobs, f.lateJobAt = processes, jobs, time.Time{} }
+}
+
+func lateJob(began int) change {
+	return func(f *facts) { f.processes, f.jobs, f.lateJobAt = 1, 1, second(began) }
 }
 
 func progressAt(n int) change { return func(f *facts) { f.progressAt = second(n) } }
@@ -164,6 +168,11 @@ func TestPlanKeepsTheDefaultClocks(t *testing.T) {
 		{"the turn's end seals at once", timeline{7: {complete}, 900: {ready}}, sealWhole, 900},
 		{"a file that is finished later seals at once", timeline{5: {ready}, 9: {complete}}, sealWhole, 9},
 		{"a shell job does not hold a finished run", timeline{5: {complete, toldOfJobs, shellJob}}, sealWhole, 5},
+		{"nor does one that was started after the report", timeline{5: {complete}, 40: {toldOfJobs, lateJob(6)}}, sealWhole, 40},
+		{"a long command after the report does", timeline{5: {complete}, 126: {toldOfJobs, lateJob(6)}, 146: {noProcess}}, sealWhole, 148},
+		{"and so does the turn that it wakes", timeline{5: {complete}, 126: {told, lateJob(6)}, 146: {noProcess}, 147: {working}, 160: {told}}, sealWhole, 160},
+		{"for 30 min at most", timeline{5: {complete}, 126: {told, lateJob(6)}}, sealWhole, 1926},
+		{"a counter on a still screen holds it", timeline{1: {complete}, 4: {progressAt(4)}, 5: {still}}, sealWhole, 6},
 		{"a file that lost its end line again", timeline{5: {complete}, 6: {unfinished}, 7: {told}}, "remind", 7},
 		{"an interrupted turn is no success", timeline{5: {complete, interrupted}}, "remind", 20},
 		{"not after the reminder either", timeline{0: {reminded, complete, interrupted}}, "no-report", 60},

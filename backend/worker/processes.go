@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/secret"
 )
@@ -29,28 +29,21 @@ func startedSince(ctx context.Context, pane backend.Pane, since time.Time) ([]ba
 }
 
 // shellJobs returns the processes that are the model's commands, and not the agent's own helpers.
-func shellJobs(processes []backend.Process, ownProcess *regexp.Regexp) []backend.Process {
+// An agent of a known kind runs commands in another session. Of any other program, every process counts.
+func shellJobs(processes []backend.Process, profile *agent.Profile) []backend.Process {
 	return slices.DeleteFunc(slices.Clone(processes), func(p backend.Process) bool {
-		return !p.OwnSession || ownProcess != nil && ownProcess.MatchString(p.Command)
+		return profile.Kind != "" && !p.OwnSession || profile.OwnProcess != nil && profile.OwnProcess.MatchString(p.Command)
 	})
 }
 
-const (
-	// briefJob is how long a young process gets to end by itself after a run has succeeded. An agent
-	// may run one of its own as the turn ends: OpenCode has git take a snapshot.
-	briefJob     = time.Second
-	briefJobPoll = 20 * time.Millisecond
-)
-
-// lastingJobs waits, for briefJob at most, until none of the jobs is younger than that. It returns those that are left.
-func lastingJobs(ctx context.Context, jobs []backend.Process, lookAgain func() []backend.Process) []backend.Process {
-	ctx, cancel := context.WithTimeout(ctx, briefJob)
-	defer cancel()
-	isYoung := func(p backend.Process) bool { return time.Since(p.Started) < briefJob }
-	for slices.ContainsFunc(jobs, isYoung) && await.Pause(ctx, briefJobPoll) {
-		jobs = lookAgain()
+// firstStartAfter returns when the oldest of the jobs began that began after t, or the zero time.
+func firstStartAfter(jobs []backend.Process, t time.Time) time.Time {
+	for _, job := range jobs {
+		if job.Started.After(t) {
+			return job.Started
+		}
 	}
-	return jobs
+	return time.Time{}
 }
 
 // jobsWarning names the shell jobs that end with the agent. told is how many the

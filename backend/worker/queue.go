@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"os"
 	"sync"
 	"time"
 
@@ -70,7 +69,7 @@ func (q *messageQueue) add(ctx context.Context, id, text string) error {
 		if q.store.current().message(id) != nil {
 			return nil
 		}
-		if err := statefile.Write(q.files.messagePath(id), []byte(text), statefile.Atomic); err != nil {
+		if err := q.files.writeMessage(id, text); err != nil {
 			return stateError(err)
 		}
 		return q.store.commit(statefile.Atomic, func(r *record) {
@@ -139,11 +138,11 @@ func (q *messageQueue) recordOutcome(id string, delivery Delivery, failure *Erro
 		}
 		m := r.message(id)
 		m.Delivery, m.Error = delivery, failure
-		m.Dropped = delivery == Refused && !m.isReminder() && !q.awaited[id]
+		m.Dropped = failure != nil && !m.isReminder() && !q.awaited[id]
 		r.assumeOutdated(q.files.slot.State())
 	})
 	if stored {
-		_ = os.Remove(q.files.messagePath(id)) // it may hold a secret, and goes with the pane at the latest
+		q.files.removeMessage(id)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/panekit/panekit/internal/statefile"
@@ -21,24 +20,23 @@ var errRemoved = fmt.Errorf("%w: the run's files were removed", ErrState)
 const removalCheck = 2 * time.Second
 
 type savedFile struct {
-	path string
 	mode fs.FileMode
 	data []byte
 }
 
 // backUp keeps in memory the plain files of the private directory, which are few and small.
-// It leaves out a file that it cannot read, and the texts of messages, which can be large.
+// It leaves out a file that it cannot read.
 func (f *attemptFiles) backUp() {
-	f.backup = nil
+	f.backup = map[string]savedFile{}
 	entries, _ := os.ReadDir(f.private())
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || strings.HasPrefix(entry.Name(), messageFilePrefix) {
+		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
 		path := f.private(entry.Name())
 		if data, err := os.ReadFile(path); err == nil {
-			f.backup = append(f.backup, savedFile{path, info.Mode().Perm(), data})
+			f.backup[path] = savedFile{info.Mode().Perm(), data}
 		}
 	}
 }
@@ -57,8 +55,8 @@ func (f *attemptFiles) restore() error {
 	if err := statefile.MkdirAll(f.private()); err != nil {
 		return err
 	}
-	for _, file := range f.backup {
-		if err := os.WriteFile(file.path, file.data, file.mode); err != nil {
+	for path, file := range f.backup {
+		if err := os.WriteFile(path, file.data, file.mode); err != nil {
 			return err
 		}
 	}
