@@ -43,8 +43,8 @@ import (
 var ErrClosed = errors.New("status bridge is closed")
 
 const (
-	shimFile = "panekit-status"
-	bellFile = "bell"
+	shimFile     = "panekit-status"
+	notifierFile = "bell"
 	// repairEvery is how soon a shim that is deleted or altered in mid-run is put back.
 	repairEvery = 15 * time.Second
 )
@@ -52,7 +52,7 @@ const (
 // A Bridge listens to one pane's agent. It is safe for concurrent use.
 type Bridge struct {
 	dir       string
-	bell      *statefile.Notifier
+	notifier  *statefile.Notifier
 	stop      context.CancelFunc
 	listening sync.WaitGroup
 
@@ -87,11 +87,11 @@ func open(dir string, repairEvery time.Duration) (b *Bridge, err error) {
 	if err := b.install(); err != nil {
 		return nil, err
 	}
-	if b.bell, err = statefile.Listen(filepath.Join(b.dir, bellFile)); err != nil {
+	if b.notifier, err = statefile.Listen(filepath.Join(b.dir, notifierFile)); err != nil {
 		return nil, err
 	}
 	if b.spool, err = openSpool(b.dir); err != nil {
-		return nil, errors.Join(err, b.bell.Close())
+		return nil, errors.Join(err, b.notifier.Close())
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	b.stop = stop
@@ -111,7 +111,7 @@ func (b *Bridge) listen(ctx context.Context, repairEvery time.Duration) {
 	for ctx.Err() == nil {
 		// On the clock's beat, hundreds of idle bridges cost one wake-up.
 		period, cancel := context.WithDeadline(ctx, time.Now().Truncate(repairEvery).Add(repairEvery))
-		for b.bell.Wait(period) == nil {
+		for b.notifier.Wait(period) == nil {
 			b.Current()
 		}
 		<-period.Done()
@@ -182,5 +182,5 @@ func (b *Bridge) Close() error {
 	}
 	b.closed = true
 	b.changed.Announce()
-	return b.bell.Close()
+	return b.notifier.Close()
 }

@@ -35,6 +35,19 @@ func (r *rig) obedient() string {
 	return mockmodel.ReportBody
 }
 
+// withHabits plays a model that makes several calls at once, works on after its report, and
+// writes that again. The number of the run picks how it decorates the end line.
+func (r *rig) withHabits(d mockmodel.Delivery, run int) []mockmodel.Step {
+	edit := func(name string) mockmodel.Step { return mockmodel.Write(r.dir+"/"+name, "text\n") }
+	steps := slices.Concat([]mockmodel.Step{mockmodel.Together(edit("first"), edit("second"))}, reporting(d, draftBody), []mockmodel.Step{edit("third")})
+	path, endLine, ok := d.Instruction()
+	if !ok {
+		return append(steps, mockmodel.Say(mockmodel.PlainAnswer))
+	}
+	forms := []string{"**%s**\n", "%s\n", "<!-- %s -->\n", "`%s`\n"}
+	return append(steps, mockmodel.Write(path, mockmodel.ReportBody+fmt.Sprintf(forms[run%len(forms)], endLine)))
+}
+
 // The runs take turns at a four-line and a 20 KB prompt.
 func TestFirstRunSealsAReport(t *testing.T) {
 	sizes := []screen.Size{{Cols: 60, Rows: 20}, {Cols: 80, Rows: 24}, {Cols: 200, Rows: 60}, {Cols: 60, Rows: 20}, {}}
@@ -50,10 +63,7 @@ func TestFirstRunSealsAReport(t *testing.T) {
 			prompt := []string{fourLines, twentyKB()}[i%2]
 			t.Run(fmt.Sprint(i+1), func(t *testing.T) {
 				var r *rig
-				r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
-					edit := func(name string) mockmodel.Step { return mockmodel.Write(r.dir+"/"+name, "text\n") }
-					return mockmodel.ObeyAfter(edit("first"), mockmodel.Together(edit("second"), edit("third")))(d)
-				})
+				r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step { return r.withHabits(d, i) })
 				task := r.task(prompt)
 				if c.backend != "herdr" {
 					task.Size = sizes[i%len(sizes)]
