@@ -32,8 +32,8 @@ const adoptedInstance = "%s %d %d"
 // in the foreground now. That has exited, with an unknown status, once the pane is
 // back at a shell, and from the start if the pane is at one now.
 func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error) {
-	return b.handOut(ctx, func(ctx context.Context) (*pane, error) {
-		at := place{client: b.connect()}
+	return b.makeHandle(ctx, func(ctx context.Context) (*pane, error) {
+		at := location{client: b.connect()}
 		var running processInfo
 		var err error
 		if at.pane, err = at.named(ctx, target); err == nil {
@@ -67,7 +67,7 @@ func (b *Backend) parseAdopted(instance string) (*adopted, error) {
 	return a, nil
 }
 
-func (at place) foreground(ctx context.Context) (processInfo, error) {
+func (at location) foreground(ctx context.Context) (processInfo, error) {
 	running, err := at.processes(ctx, at.pane.ID)
 	if err == nil && (running.Leader <= 0 || running.Group <= 0 || len(running.Foreground) == 0) {
 		err = errors.New("herdr cannot see what runs in the pane; try again")
@@ -86,7 +86,7 @@ func (p processInfo) atShell() bool {
 	return false
 }
 
-func (a *adopted) locate(ctx context.Context) (place, error) {
+func (a *adopted) locate(ctx context.Context) (location, error) {
 	return a.b.connect().find(ctx, a.terminal)
 }
 
@@ -97,7 +97,7 @@ func (a *adopted) tree() proctree.Tree {
 	return job.Tree("")
 }
 
-func (a *adopted) exit(ctx context.Context, at place) (backend.Exit, bool, error) {
+func (a *adopted) exit(ctx context.Context, at location) (backend.Exit, bool, error) {
 	if a.group == 0 {
 		return backend.ExitUnknown, true, nil
 	}

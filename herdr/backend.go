@@ -58,13 +58,13 @@ type Options struct {
 
 // A Backend hosts panes in one herdr server. Its panes are [backend.AgentWatcher]s.
 type Backend struct {
-	opts      Options
-	address   backend.Address
-	delegates launcher.Delegates
-	log       *slog.Logger
-	processes proctree.Scanner
-	survey    singleflight.Group
-	sweeping  sync.Once
+	opts          Options
+	address       backend.Address
+	delegates     launcher.Delegates
+	log           *slog.Logger
+	processes     proctree.Scanner
+	sharedListing singleflight.Group
+	sweeping      sync.Once
 
 	life  context.Context
 	end   context.CancelFunc
@@ -159,8 +159,8 @@ func (b *Backend) Close() error {
 	return nil
 }
 
-// enter admits a task that Close must wait for. The task ends with b.tasks.Done.
-func (b *Backend) enter() error {
+// beginTask admits a task that Close must wait for. The task ends with b.tasks.Done.
+func (b *Backend) beginTask() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.life.Err() != nil {
@@ -172,7 +172,7 @@ func (b *Backend) enter() error {
 
 // do runs a call that Close interrupts.
 func (b *Backend) do(ctx context.Context, task func(context.Context) error) error {
-	if err := b.enter(); err != nil {
+	if err := b.beginTask(); err != nil {
 		return err
 	}
 	defer b.tasks.Done()
@@ -189,8 +189,8 @@ func (b *Backend) do(ctx context.Context, task func(context.Context) error) erro
 	return err
 }
 
-// handOut is do for a call that makes a handle.
-func (b *Backend) handOut(ctx context.Context, task func(context.Context) (*pane, error)) (backend.Pane, error) {
+// makeHandle is do for a call that makes a handle.
+func (b *Backend) makeHandle(ctx context.Context, task func(context.Context) (*pane, error)) (backend.Pane, error) {
 	var p *pane
 	err := b.do(ctx, func(ctx context.Context) (err error) {
 		p, err = task(ctx)

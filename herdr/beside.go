@@ -37,7 +37,7 @@ func (c client) caller(ctx context.Context, id string) (paneInfo, error) {
 	if id != "" {
 		return c.named(ctx, id)
 	}
-	family, err := proctree.Lineage()
+	lineage, err := proctree.Lineage()
 	if err != nil {
 		return paneInfo{}, err
 	}
@@ -53,7 +53,7 @@ func (c client) caller(ctx context.Context, id string) (paneInfo, error) {
 		if unlessGone(err) != nil {
 			return paneInfo{}, err
 		}
-		if running.Leader > 0 && slices.Contains(family, running.Leader) {
+		if running.Leader > 0 && slices.Contains(lineage, running.Leader) {
 			return pane, nil
 		}
 	}
@@ -148,12 +148,12 @@ func (c client) balance(ctx context.Context, callerTerminal string) error {
 	if err != nil {
 		return err
 	}
-	stranger := func(n *node) bool {
+	isNotWorker := func(n *node) bool {
 		return !slices.ContainsFunc(col.workers, func(worker layout.Pane) bool { return worker.ID == n.Pane })
 	}
 	for _, share := range shares {
 		split, path := tab.Root.splitBelow(share.ID, []bool{})
-		if split == nil || slices.ContainsFunc(split.panes(), stranger) {
+		if split == nil || slices.ContainsFunc(split.panes(), isNotWorker) {
 			continue
 		}
 		resize := params{"tab_id": col.tab, "path": path, "ratio": share.Ratio}

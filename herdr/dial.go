@@ -13,10 +13,10 @@ import (
 const (
 	// herdr starts a thread for each connection, and the thread sleeps for 100 ms if
 	// its first read finds nothing. That happens when we lose the processor between
-	// connect and write. A connect that took longer than headStart probably lost it,
+	// connect and write. A connect that took longer than slowConnect probably lost it,
 	// and as nothing is sent yet, a new connection is both safe and quicker.
-	headStart = 25 * time.Microsecond
-	redials   = 4
+	slowConnect = 25 * time.Microsecond
+	redials     = 4
 
 	// sendBuffer keeps that thread from running dry, and sleeping, inside a long request.
 	sendBuffer = 1 << 20
@@ -54,7 +54,7 @@ func (c client) dial(line []byte) (conn *os.File, rest []byte, err error) {
 		case err != nil:
 		case identifySocket(c.socket) != c.run:
 			err = errRestarted
-		case try < redials && time.Since(began) > headStart:
+		case try < redials && time.Since(began) > slowConnect:
 			_ = unix.Close(fd)
 			continue
 		default:

@@ -11,7 +11,7 @@ import (
 )
 
 // discard ends a locked slot's processes, closes its pane and empties it. If it
-// fails or is killed, the next to settle the slot carries on.
+// fails or is killed, the next to repair the slot carries on.
 func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 	r.Closing = true
 	if err := s.save(r); err != nil {
@@ -44,7 +44,7 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 // sooner it leaves a zombie, and herdr waits for that to go.
 func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
 	if m, err := b.manage(s, r); err == nil {
-		ctx, cancel := await.WithTimeout(ctx, launcher.HangUp)
+		ctx, cancel := await.WithTimeout(ctx, launcher.HangUpTimeout)
 		defer cancel()
 		m.awaitExit(ctx)
 	}
@@ -53,7 +53,7 @@ func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
 // remove closes a pane, and shares out its rows if it was beside a caller. A close
 // can hold up the whole server for 750 ms, so a crowd of them would make every
 // other request time out: they go one at a time.
-func (b *Backend) remove(ctx context.Context, s store, at place, callerTerminal string) error {
+func (b *Backend) remove(ctx context.Context, s store, at location, callerTerminal string) error {
 	unlock, err := s.lockServer(ctx)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (b *Backend) remove(ctx context.Context, s store, at place, callerTerminal 
 // Asked to close the last pane at the head of a worktree group, herdr puts a dialog
 // before its user or, if so configured, closes the whole group. A pane whose
 // process ends goes alone.
-func (b *Backend) closePane(ctx context.Context, at place) error {
+func (b *Backend) closePane(ctx context.Context, at location) error {
 	workspaces, err := at.workspaces(ctx)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (b *Backend) closePane(ctx context.Context, at place) error {
 }
 
 // leader identifies the process that herdr started in the pane.
-func (at place) leader(ctx context.Context) (proctree.Process, error) {
+func (at location) leader(ctx context.Context) (proctree.Process, error) {
 	running, err := at.processes(ctx, at.pane.ID)
 	if err != nil {
 		return proctree.Process{}, err

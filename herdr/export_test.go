@@ -8,6 +8,6 @@ import (
 
 // ReadFromServer reads a pane's screen over the socket, past its handle's own copy.
 func ReadFromServer(ctx context.Context, p backend.Pane) (string, error) {
-	at := p.(*pane).place()
+	at := p.(*pane).location()
 	return at.read(ctx, at.pane, 0)
 }

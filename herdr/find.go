@@ -86,7 +86,7 @@ func (b *Backend) binary() (string, error) {
 	path, err := execspec.LookPath(b.opts.Binary, cmp.Or(os.Getenv("PATH"), execspec.SystemPath))
 	if err != nil {
 		// err is not wrapped: it would blame the caller's input.
-		return "", fmt.Errorf("%w: there is no program %q to run; install herdr %s or later, or set %s", backend.ErrUnavailable, b.opts.Binary, oldest, binaryVar)
+		return "", fmt.Errorf("%w: there is no program %q to run; install herdr %s or later, or set %s", backend.ErrUnavailable, b.opts.Binary, minVersion, binaryVar)
 	}
 	return path, nil
 }

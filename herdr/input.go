@@ -132,7 +132,7 @@ func (p *pane) send(ctx context.Context, inputs []input, invalid error) error {
 	if p.Do(ctx, p.typing.Lock) != nil {
 		return p.notSent(cmp.Or(p.Err(), ctx.Err()))
 	}
-	if err := p.b.enter(); err != nil {
+	if err := p.b.beginTask(); err != nil {
 		p.typing.Unlock()
 		return p.notSent(err)
 	}
@@ -177,11 +177,11 @@ func (p *pane) deliver(ctx context.Context, inputs []input) error {
 
 // ready returns where input goes, if the program is there to read it. While the
 // server is the same, the pane's id cannot have passed to another terminal.
-func (p *pane) ready(ctx context.Context) (at place, err error) {
+func (p *pane) ready(ctx context.Context) (at location, err error) {
 	if p.finished() {
 		return at, p.ended()
 	}
-	if at = p.place(); identifySocket(at.socket) != at.run {
+	if at = p.location(); identifySocket(at.socket) != at.run {
 		if at, err = p.probe(ctx); err != nil {
 			return at, err
 		}

@@ -34,12 +34,12 @@ func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, er
 	if b.delegates.Takes(ref) {
 		return b.delegates.Attach(ctx, ref)
 	}
-	return b.handOut(ctx, func(ctx context.Context) (*pane, error) {
+	return b.makeHandle(ctx, func(ctx context.Context) (*pane, error) {
 		if ref.Address != b.Address() || ref.Instance == "" {
 			return nil, fmt.Errorf("%w: %+v is no pane of %+v; make a backend from its address", backend.ErrInvalid, ref, b.Address())
 		}
 		prog, err := b.programOf(ctx, ref)
-		var at place
+		var at location
 		if err == nil {
 			at, err = prog.locate(ctx)
 		}
@@ -60,7 +60,7 @@ func (b *Backend) programOf(ctx context.Context, ref backend.Ref) (program, erro
 	}
 	r, err := s.slot(ref.Name).load()
 	if errors.Is(err, backend.ErrGone) {
-		return b.recallRef(ctx, s.slot(ref.Name), ref)
+		return b.rebuildForRef(ctx, s.slot(ref.Name), ref)
 	}
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (b *Backend) programOf(ctx context.Context, ref backend.Ref) (program, erro
 
 // locate finds r's pane. Its error matches [backend.ErrGone] only if the launcher
 // has gone too: a socket can be missing or another server's while the pane lives.
-func (b *Backend) locate(ctx context.Context, r record) (place, error) {
+func (b *Backend) locate(ctx context.Context, r record) (location, error) {
 	c := b.connect()
 	at, err := c.find(ctx, r.Terminal)
 	if errors.Is(err, backend.ErrGone) {
@@ -85,12 +85,12 @@ func (b *Backend) locate(ctx context.Context, r record) (place, error) {
 	if !errors.Is(err, backend.ErrGone) && !errors.Is(err, errNoServer) {
 		return at, err
 	}
-	live, doubt := launcher.Running(func(dir string) bool { return filepath.Base(dir) == r.Launch })
-	if doubt == nil {
-		doubt = launcher.ConfirmGone(ctx, live, c.socket)
+	live, unconfirmed := launcher.Running(func(dir string) bool { return filepath.Base(dir) == r.Launch })
+	if unconfirmed == nil {
+		unconfirmed = launcher.ConfirmGone(ctx, live, c.socket)
 	}
-	if doubt != nil {
-		return at, doubt
+	if unconfirmed != nil {
+		return at, unconfirmed
 	}
 	if errors.Is(err, errNoServer) {
 		err = fmt.Errorf("%w: %w", backend.ErrGone, err)
@@ -99,44 +99,44 @@ func (b *Backend) locate(ctx context.Context, r record) (place, error) {
 }
 
 // find returns the pane that holds a terminal, wherever it has been moved.
-func (c client) find(ctx context.Context, terminal string) (place, error) {
+func (c client) find(ctx context.Context, terminal string) (location, error) {
 	panes, err := c.panes(ctx)
 	if err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	i := slices.IndexFunc(panes, func(p paneInfo) bool { return p.Terminal == terminal })
 	if i < 0 {
-		return place{}, backend.ErrGone
+		return location{}, backend.ErrGone
 	}
-	return place{c, panes[i]}, nil
+	return location{c, panes[i]}, nil
 }
 
 // findCommand returns the pane that was started with argv. A shell that herdr
 // restored in its place has no command.
-func (c client) findCommand(ctx context.Context, argv []string) (place, error) {
+func (c client) findCommand(ctx context.Context, argv []string) (location, error) {
 	panes, err := c.panes(ctx)
 	if err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	for _, pane := range panes {
 		tab, err := c.tree(ctx, pane.Tab)
 		if unlessGone(err) != nil {
-			return place{}, err
+			return location{}, err
 		}
 		if slices.ContainsFunc(tab.Root.panes(), func(n *node) bool {
 			return n.Pane == pane.ID && len(argv) > 0 && slices.Equal(n.Command, argv)
 		}) {
-			return place{c, pane}, nil
+			return location{c, pane}, nil
 		}
 	}
-	return place{}, backend.ErrGone
+	return location{}, backend.ErrGone
 }
 
-func (m *managed) locate(ctx context.Context) (place, error) { return m.b.locate(ctx, m.record) }
+func (m *managed) locate(ctx context.Context) (location, error) { return m.b.locate(ctx, m.record) }
 
 func (m *managed) pids() (leader, program int) { return m.Launcher.PID, m.Program.PID }
 
-func (m *managed) exit(context.Context, place) (backend.Exit, bool, error) {
+func (m *managed) exit(context.Context, location) (backend.Exit, bool, error) {
 	exit, ended, err := m.launch.Exit()
 	removed := errors.Is(err, fs.ErrNotExist)
 	if ended || err != nil && !removed {
@@ -167,7 +167,7 @@ func (m *managed) drawn(pane paneInfo) bool {
 		return true
 	}
 	dir := url.URL{Scheme: "file", Path: m.slot.path(m.Launch)}
-	_ = writeTerminal(m.Launcher.PID, "\x1b]7;"+dir.String()+"\x1b\\") // The next look tries again.
+	_ = writeTerminal(m.Launcher.PID, "\x1b]7;"+dir.String()+"\x1b\\") // The next poll tries again.
 	return false
 }
 

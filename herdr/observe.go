@@ -37,7 +37,7 @@ type observer struct {
 	cause error // set before frames is closed
 }
 
-func observe(binary string, at place, size screen.Size) (*observer, error) {
+func observe(binary string, at location, size screen.Size) (*observer, error) {
 	pipe, out, err := os.Pipe()
 	if err != nil {
 		return nil, err

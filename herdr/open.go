@@ -22,7 +22,7 @@ import (
 // returns the live pane of that name. It starts a headless server if none listens.
 // Beside fails with [errors.ErrUnsupported] if this process is in no pane of the server.
 func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, error) {
-	return b.handOut(ctx, func(ctx context.Context) (*pane, error) {
+	return b.makeHandle(ctx, func(ctx context.Context) (*pane, error) {
 		m, at, reattached, err := b.open(ctx, spec)
 		if err != nil {
 			return nil, fmt.Errorf("open the pane %q: %w", spec.Name, err)
@@ -35,7 +35,7 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 	})
 }
 
-func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at place, reattached bool, err error) {
+func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at location, reattached bool, err error) {
 	cmd, err := execspec.Resolve(spec)
 	if err != nil {
 		return nil, at, false, err
@@ -56,9 +56,9 @@ func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at p
 	}
 	defer unlock()
 
-	m, at, err = b.settle(ctx, slot)
+	m, at, err = b.repair(ctx, slot)
 	if errors.Is(err, backend.ErrGone) {
-		m, at, err = b.recall(ctx, slot, spec.Name)
+		m, at, err = b.rebuild(ctx, slot, spec.Name)
 	}
 	if err == nil {
 		if _, ended, err := m.exit(ctx, at); err != nil || !ended {
@@ -87,7 +87,7 @@ func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at p
 }
 
 // create makes a pane in an empty slot: beside caller, if that is a pane.
-func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spec, cmd execspec.Command, caller paneInfo) (*managed, place, error) {
+func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spec, cmd execspec.Command, caller paneInfo) (*managed, location, error) {
 	if spec.Kind != "" {
 		// herdr's sidebar takes the agent's kind from this if the process's name does not give it.
 		cmd = cmd.WithDefaults("HERDR_AGENT=" + spec.Kind)
@@ -95,7 +95,7 @@ func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spe
 	// herdr keeps control characters in labels.
 	r := record{Name: spec.Name, Label: layout.Plain(cmp.Or(spec.Label, spec.Name)), Marker: cmd.Marker, Launch: rand.Text(), Caller: caller.Terminal}
 	if err := statefile.MkdirAll(s.path()); err != nil {
-		return nil, place{}, err
+		return nil, location{}, err
 	}
 	l, err := launcher.Prepare(s.path(r.Launch), cmd, launcher.Options{Linger: b.opts.Linger, PaneVars: []string{
 		"HERDR_ENV", socketVar, sessionVar, binaryVar, "HERDR_WORKSPACE_ID", "HERDR_TAB_ID", paneVar,
@@ -106,7 +106,7 @@ func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spe
 		err = s.save(r)
 	}
 	if err != nil {
-		return nil, place{}, errors.Join(err, s.clear())
+		return nil, location{}, errors.Join(err, s.clear())
 	}
 
 	root := params{"type": "pane", "cwd": cmd.Dir, "command": r.Argv, "label": layout.Plain(spec.Label)}
@@ -116,7 +116,7 @@ func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spe
 	} else {
 		id, err = c.startApart(ctx, s.placeholder(), cmd.Dir, root)
 	}
-	at := place{client: c}
+	at := location{client: c}
 	if err == nil {
 		at.pane, err = c.pane(ctx, id)
 	}
@@ -146,7 +146,7 @@ func (c client) apply(ctx context.Context, p params) (pane string, err error) {
 }
 
 // finish completes the record of a pane that runs its launcher. It can be repeated.
-func (b *Backend) finish(ctx context.Context, s slot, r record, at place) (*managed, error) {
+func (b *Backend) finish(ctx context.Context, s slot, r record, at location) (*managed, error) {
 	m, err := b.manage(s, r)
 	if err != nil {
 		return nil, err

@@ -13,8 +13,8 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
-// A place is a pane as one run of the server last described it.
-type place struct {
+// A location is a pane as one run of the server last described it.
+type location struct {
 	client
 	pane paneInfo
 }
@@ -22,13 +22,13 @@ type place struct {
 // A program is what differs between a pane that we launched and one that we adopted.
 type program interface {
 	// locate finds the pane afresh.
-	locate(ctx context.Context) (place, error)
+	locate(ctx context.Context) (location, error)
 	// pids returns the process that herdr started, and the program itself.
 	pids() (leader, program int)
 	// tree returns the program and all that it has started.
 	tree() proctree.Tree
 	// exit says whether the program has ended.
-	exit(ctx context.Context, at place) (exit backend.Exit, ended bool, err error)
+	exit(ctx context.Context, at location) (exit backend.Exit, ended bool, err error)
 	// awaitExit returns when exit is worth asking.
 	awaitExit(ctx context.Context)
 	// drawn says whether herdr has drawn all the output of a program that has ended.
@@ -52,7 +52,7 @@ type pane struct {
 	cause  error // nil if the program exited
 
 	mu        sync.Mutex
-	at        place
+	at        location
 	newStatus await.Change // of herdr's agent status
 	destroyed bool
 }
@@ -65,7 +65,7 @@ var _ interface {
 
 func (p *pane) Ref() backend.Ref { return p.ref }
 
-func (p *pane) place() place {
+func (p *pane) location() location {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.at
@@ -73,17 +73,17 @@ func (p *pane) place() place {
 
 // probe asks herdr for the pane, and follows it to a new id or a new server. If
 // the pane went with its server, the error matches both ErrGone and ErrLost.
-func (p *pane) probe(ctx context.Context) (place, error) { return p.probeBy(ctx, getAlone) }
+func (p *pane) probe(ctx context.Context) (location, error) { return p.probeBy(ctx, getAlone) }
 
 // A getter fetches a pane's present record.
-type getter func(ctx context.Context, at place) (paneInfo, error)
+type getter func(ctx context.Context, at location) (paneInfo, error)
 
-func getAlone(ctx context.Context, at place) (paneInfo, error) {
+func getAlone(ctx context.Context, at location) (paneInfo, error) {
 	return at.client.pane(ctx, at.pane.ID)
 }
 
-func (p *pane) probeBy(ctx context.Context, get getter) (place, error) {
-	last := p.place()
+func (p *pane) probeBy(ctx context.Context, get getter) (location, error) {
+	last := p.location()
 	at := last
 	var err error
 	at.pane, err = get(ctx, last)
@@ -96,11 +96,11 @@ func (p *pane) probeBy(ctx context.Context, get getter) (place, error) {
 	if err != nil {
 		return last, err
 	}
-	p.setPlace(at)
+	p.setLocation(at)
 	return at, nil
 }
 
-func (p *pane) setPlace(at place) {
+func (p *pane) setLocation(at location) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if at.pane.agentStatus() != p.at.pane.agentStatus() {
@@ -111,9 +111,9 @@ func (p *pane) setPlace(at place) {
 
 // forgetAgentStatus keeps herdr's last view from passing for its present one.
 func (p *pane) forgetAgentStatus() {
-	at := p.place()
+	at := p.location()
 	at.pane.Status = ""
-	p.setPlace(at)
+	p.setLocation(at)
 }
 
 func (p *pane) finished() bool { return await.Closed(p.done) }
@@ -126,7 +126,7 @@ func (p *pane) Info(ctx context.Context) (backend.Info, error) {
 	leader, pid := p.program.pids()
 	info := backend.Info{
 		PID: pid, Size: snapshot.Size, Repaints: true, Reattached: p.reattached, Inspector: proctree.Inspector(pid),
-		Watch: []string{"env", socketVar + "=" + p.b.opts.Socket, p.b.opts.Binary, "terminal", "attach", p.place().pane.Terminal},
+		Watch: []string{"env", socketVar + "=" + p.b.opts.Socket, p.b.opts.Binary, "terminal", "attach", p.location().pane.Terminal},
 	}
 	if !p.finished() {
 		// A person's resize may not have reached the snapshot yet.
@@ -141,7 +141,7 @@ func (p *pane) Info(ctx context.Context) (backend.Info, error) {
 func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
 	err = p.Do(ctx, func(ctx context.Context) error {
 		leader, _ := p.program.pids()
-		started, err = p.b.processes.Offspring(ctx, p.program.tree(), leader)
+		started, err = p.b.processes.Descendants(ctx, p.program.tree(), leader)
 		return err
 	})
 	return started, err
@@ -196,7 +196,7 @@ func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
 	return p.status, nil
 }
 
-// AgentStatus reads herdr's view from the watcher's looks. A subscription would be
+// AgentStatus reads herdr's view from the watcher's polls. A subscription would be
 // no event either: the server would serve it by polling ten times a second.
 func (p *pane) AgentStatus(ctx context.Context, last backend.AgentStatus) (backend.AgentStatus, error) {
 	status := last

@@ -39,7 +39,7 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.tidy()
+	s.removeStaleLock()
 	// A launcher that runs before the slots are read has to be in one, or to end.
 	live, err := launcher.Running(s.hasLaunch)
 	if err != nil {
@@ -75,7 +75,7 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 	for _, key := range slices.Compact(keys) {
 		r, err := slot{s, key}.load()
 		if err != nil || r.Closing || !terminals[r.Terminal] || unfinished[key] {
-			r, err = b.mend(ctx, slot{s, key})
+			r, err = b.lockAndRepair(ctx, slot{s, key})
 		}
 		recorded[key] = !errors.Is(err, backend.ErrGone)
 		if _, unreadable := errors.AsType[*statefile.FormatError](err); unreadable {
@@ -92,13 +92,13 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 	return refs, nil
 }
 
-func (b *Backend) mend(ctx context.Context, s slot) (record, error) {
+func (b *Backend) lockAndRepair(ctx context.Context, s slot) (record, error) {
 	unlock, err := s.lock(ctx)
 	if err != nil {
 		return record{}, err
 	}
 	defer unlock()
-	m, _, err := b.settle(ctx, s)
+	m, _, err := b.repair(ctx, s)
 	if unlessGone(err) != nil {
 		return record{}, err
 	}
@@ -111,18 +111,18 @@ func (b *Backend) mend(ctx context.Context, s slot) (record, error) {
 	return m.record, nil
 }
 
-// settle leaves a locked slot with a whole pane, which it returns, or with nothing:
+// repair leaves a locked slot with a whole pane, which it returns, or with nothing:
 // then its error matches [backend.ErrGone]. After any other error it cannot tell.
-func (b *Backend) settle(ctx context.Context, s slot) (*managed, place, error) {
-	var at place
+func (b *Backend) repair(ctx context.Context, s slot) (*managed, location, error) {
+	var at location
 	r, err := s.load()
 	if errors.Is(err, backend.ErrGone) {
-		return nil, at, goneOnce(s.clear())
+		return nil, at, goneUnless(s.clear())
 	} else if err != nil {
 		return nil, at, err
 	}
 	if r.halfMade() {
-		if err := b.outwaitRequests(ctx); err != nil {
+		if err := b.awaitPendingRequests(ctx); err != nil {
 			return nil, at, err
 		}
 	}
@@ -137,19 +137,19 @@ func (b *Backend) settle(ctx context.Context, s slot) (*managed, place, error) {
 			return m, at, err
 		}
 	}
-	return nil, at, goneOnce(b.discard(ctx, s, r))
+	return nil, at, goneUnless(b.discard(ctx, s, r))
 }
 
-// goneOnce says that a slot is empty, unless clearing it failed.
-func goneOnce(clearing error) error {
+// goneUnless says that a slot is empty, unless clearing it failed.
+func goneUnless(clearing error) error {
 	if clearing != nil {
 		return clearing
 	}
 	return backend.ErrGone
 }
 
-// outwaitRequests lets the server act on the last request of an owner that was killed.
-func (b *Backend) outwaitRequests(ctx context.Context) error {
+// awaitPendingRequests lets the server act on the last request of an owner that was killed.
+func (b *Backend) awaitPendingRequests(ctx context.Context) error {
 	if _, err := b.connect().workspaces(ctx); errors.Is(err, errNoServer) {
 		return nil
 	} else if err != nil {
@@ -174,7 +174,7 @@ func (b *Backend) closePlaceholders(ctx context.Context, s slot) error {
 		}
 		panes, err := c.panes(ctx)
 		if i := slices.IndexFunc(panes, func(p paneInfo) bool { return p.Workspace == workspace.ID }); err == nil && i >= 0 {
-			err = b.closePane(ctx, place{c, panes[i]})
+			err = b.closePane(ctx, location{c, panes[i]})
 		}
 		if err != nil {
 			return err

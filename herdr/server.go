@@ -20,8 +20,8 @@ import (
 	"github.com/panekit/panekit/internal/secret"
 )
 
-// oldest is the first version that is supported.
-const oldest = "0.8.2"
+// minVersion is the first version that is supported.
+const minVersion = "0.8.2"
 
 // startRetry is how often a starting server's socket is tried.
 const startRetry = 5 * time.Millisecond
@@ -32,8 +32,8 @@ func checkVersion(what, version string) error {
 		_, _ = fmt.Sscanf(version, "%d.%d.%d", &n[0], &n[1], &n[2]) // What is not a version is 0.0.0.
 		return n
 	}
-	if slices.Compare(numbers(version), numbers(oldest)) < 0 {
-		return fmt.Errorf("%w: %s has version %.40q; herdr %s or later is needed", backend.ErrUnavailable, what, version, oldest)
+	if slices.Compare(numbers(version), numbers(minVersion)) < 0 {
+		return fmt.Errorf("%w: %s has version %.40q; herdr %s or later is needed", backend.ErrUnavailable, what, version, minVersion)
 	}
 	return nil
 }
@@ -109,8 +109,8 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 			return c, err
 		}
 		if !running {
-			said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 500))
-			return c, fmt.Errorf("it exited, saying %q", said)
+			output, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 500))
+			return c, fmt.Errorf("it exited, saying %q", output)
 		}
 		if !await.Pause(ctx, startRetry) {
 			return c, ctx.Err()

@@ -23,8 +23,8 @@ type source struct {
 	pending  []byte
 	// mirror is what the observer's frames have drawn. It is nil before the first.
 	mirror *screen.Screen
-	// broke says that a stream ended by itself, and so changes may have gone unseen.
-	broke bool
+	// interrupted says that a stream ended by itself, and so changes may have gone unseen.
+	interrupted bool
 
 	backoff await.Backoff
 	retryAt time.Time
@@ -55,9 +55,9 @@ func (s *source) take(frame []byte, ok bool) bool {
 	return false
 }
 
-// aim keeps an observer on the pane while its frames would show the live screen.
+// ensureObserver keeps an observer on the pane while its frames would show the live screen.
 // They follow a person's scrolling, and are cropped to the size that was asked for.
-func (s *source) aim(at place, size screen.Size) {
+func (s *source) ensureObserver(at location, size screen.Size) {
 	scrolled := at.pane.Scroll.Back > 0
 	if s.observer != nil && (scrolled || s.observer.size != size) {
 		s.stop()
@@ -82,7 +82,7 @@ func (s *source) stop() {
 
 // drop gives up frames for a while, after a failure.
 func (s *source) drop(cause error) {
-	s.broke = s.broke || s.mirror != nil
+	s.interrupted = s.interrupted || s.mirror != nil
 	s.stop()
 	pause := s.backoff.Next()
 	s.retryAt = time.Now().Add(pause)

@@ -20,8 +20,8 @@ import (
 const (
 	recordVersion = 1
 	lockSuffix    = ".lock"
-	// lockWait bounds the wait for a holder that has been stopped.
-	lockWait = time.Minute
+	// lockTimeout bounds the wait for a holder that has been stopped.
+	lockTimeout = time.Minute
 )
 
 // A record is written before its pane is made and removed after the pane has gone,
@@ -105,8 +105,8 @@ func (s store) lockServer(ctx context.Context) (unlock func(), err error) {
 	return lock(ctx, s.serverLockPath())
 }
 
-// tidy removes the server's lock file if a killed holder left it.
-func (s store) tidy() {
+// removeStaleLock removes the server's lock file if a killed holder left it.
+func (s store) removeStaleLock() {
 	if held, err := statefile.TryLock(s.serverLockPath()); err == nil {
 		held.Discard()
 	}
@@ -124,7 +124,7 @@ func (s slot) path(names ...string) string {
 	return filepath.Join(s.dir, s.key, filepath.Join(names...))
 }
 
-// lock is held to make, mend or remove the slot's pane.
+// lock is held to make, repair or remove the slot's pane.
 func (s slot) lock(ctx context.Context) (unlock func(), err error) {
 	return lock(ctx, s.path()+lockSuffix)
 }
@@ -143,12 +143,12 @@ func (s slot) save(r record) error {
 }
 
 func (s slot) clear() error {
-	s.tidy()
+	s.removeStaleLock()
 	return os.RemoveAll(s.path())
 }
 
 func lock(ctx context.Context, path string) (unlock func(), err error) {
-	ctx, cancel := await.WithTimeout(ctx, lockWait)
+	ctx, cancel := await.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	if unlock, err = launcher.Lock(ctx, path); err != nil {
 		return nil, fmt.Errorf("wait for another user of herdr's panes: %w", err)

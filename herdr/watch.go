@@ -19,16 +19,16 @@ const (
 	// After a change the pane is looked at again this soon, and then at doubling
 	// intervals: its title and its agent status follow the screen, unannounced.
 	afterChange = 25 * time.Millisecond
-	// eager starts the same doubling while herdr is about to do something for us.
-	eager = time.Millisecond
-	// unwatched is the longest interval while frames do not show the live screen.
-	unwatched = 100 * time.Millisecond
-	// lastFrames is how long frames get to catch up with an exit when the last screen cannot be read.
-	lastFrames = 300 * time.Millisecond
+	// shortestPoll starts the same doubling while herdr is about to do something for us.
+	shortestPoll = time.Millisecond
+	// longestPollWithoutFrames is the longest interval while frames do not show the live screen.
+	longestPollWithoutFrames = 100 * time.Millisecond
+	// lastFramesTimeout is how long frames get to catch up with an exit when the last screen cannot be read.
+	lastFramesTimeout = 300 * time.Millisecond
 )
 
 // watch makes a handle, and returns it once it has the screen.
-func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at place, reattached bool) (*pane, error) {
+func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at location, reattached bool) (*pane, error) {
 	out, err := stream.New(stream.Options{Size: screen.Size{Cols: 1, Rows: 1}, RingSize: b.opts.RingSize})
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at p
 		typing: await.NewMutex(), done: make(chan struct{}),
 	}
 	shown := make(chan struct{})
-	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), picture: picture{out: out, source: newSource(b)}}
+	w := &watcher{pane: p, show: sync.OnceFunc(func() { close(shown) }), painter: painter{out: out, source: newSource(b)}}
 	b.mu.Lock()
 	for _, other := range b.handles.All() {
 		if other.ref == ref {
@@ -68,12 +68,12 @@ func (b *Backend) watch(ctx context.Context, ref backend.Ref, prog program, at p
 // A watcher follows one pane until its program ends, its server is lost or its
 // handle is released.
 type watcher struct {
-	picture
+	painter
 	pane *pane
 	show func() // says that the screen can be read
 
-	// lastLook is when the pane was last looked at, and drawing is how long herdr has had to draw an ended program's output.
-	lastLook time.Time
+	// lastPoll is when the pane was last looked at, and drawing is how long herdr has had to draw an ended program's output.
+	lastPoll time.Time
 	drawing  time.Duration
 }
 
@@ -103,12 +103,12 @@ func (w *watcher) run() {
 
 func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.Exit, error) {
 	var failing time.Duration
-	w.lastLook = time.Now()
+	w.lastPoll = time.Now()
 	get := getAlone
-	for delay := eager; ; delay *= 2 {
-		exit, over, err := w.look(ctx, get)
-		elapsed := w.sinceLastLook(w.pane.b.opts.Recheck + w.pane.b.opts.Timeout)
-		w.lastLook = time.Now()
+	for delay := shortestPoll; ; delay *= 2 {
+		exit, over, err := w.poll(ctx, get)
+		elapsed := w.sinceLastPoll(w.pane.b.opts.Recheck + w.pane.b.opts.Timeout)
+		w.lastPoll = time.Now()
 		switch {
 		case over:
 			return exit, nil
@@ -129,7 +129,7 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 		}
 		recheck := w.pane.b.opts.Recheck
 		if delay = min(delay, recheck); w.mirror == nil {
-			delay = min(delay, unwatched)
+			delay = min(delay, longestPollWithoutFrames)
 		}
 		wait, next := delay, getAlone
 		if delay == recheck {
@@ -140,10 +140,10 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 		select {
 		case frame, ok := <-w.frames():
 			if delay = afterChange / 2; !w.take(frame, ok) {
-				delay = eager
+				delay = shortestPoll
 			}
 		case <-exited:
-			exited, delay = nil, eager
+			exited, delay = nil, shortestPoll
 		case <-time.After(wait):
 			get = next
 		case <-ctx.Done():
@@ -151,15 +151,15 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 	}
 }
 
-// sinceLastLook returns the time since the last look, up to the longest that it can take.
+// sinceLastPoll returns the time since the last poll, up to the longest that it can take.
 // Any more has passed while we were suspended, and is not the server's doing.
-func (w *watcher) sinceLastLook(longest time.Duration) time.Duration {
-	return min(time.Since(w.lastLook), longest)
+func (w *watcher) sinceLastPoll(longest time.Duration) time.Duration {
+	return min(time.Since(w.lastPoll), longest)
 }
 
 // getTogether is a getter that joins any other's listing of all panes.
-func (b *Backend) getTogether(ctx context.Context, at place) (paneInfo, error) {
-	listing := b.survey.DoChan(fmt.Sprint(at.run), func() (panes any, err error) {
+func (b *Backend) getTogether(ctx context.Context, at location) (paneInfo, error) {
+	listing := b.sharedListing.DoChan(fmt.Sprint(at.run), func() (panes any, err error) {
 		err = b.do(b.life, func(ctx context.Context) error {
 			panes, err = at.panes(ctx)
 			return err
@@ -178,11 +178,11 @@ func (b *Backend) getTogether(ctx context.Context, at place) (paneInfo, error) {
 	}
 }
 
-// look brings the screen up to date, and says whether it is the last.
-func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over bool, err error) {
+// poll brings the screen up to date, and says whether it is the last.
+func (w *watcher) poll(ctx context.Context, get getter) (exit backend.Exit, over bool, err error) {
 	p := w.pane
 	if w.mirror != nil && !p.ref.Adopted && identifySocket(p.b.opts.Socket) == (socketID{}) {
-		return w.lookAtFrames(ctx)
+		return w.pollFrames(ctx)
 	}
 	at, err := p.probeBy(ctx, get)
 	if err != nil && !closed(err) {
@@ -211,7 +211,7 @@ func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over
 		return 0, false, err
 	}
 	// Frames lag, and none says that it is the last. So the last screen is read.
-	w.drawing += w.sinceLastLook(unwatched)
+	w.drawing += w.sinceLastPoll(longestPollWithoutFrames)
 	w.stop()
 	if !p.program.drawn(at.pane) && w.drawing < w.pane.b.opts.Timeout {
 		return 0, false, nil
@@ -220,15 +220,15 @@ func (w *watcher) look(ctx context.Context, get getter) (exit backend.Exit, over
 	return exit, err == nil, err
 }
 
-// lookAtFrames is look for when the server's socket has been removed. The stream of
+// pollFrames is poll for when the server's socket has been removed. The stream of
 // frames was opened before that, and shows that the server still runs the pane.
-func (w *watcher) lookAtFrames(ctx context.Context) (exit backend.Exit, over bool, err error) {
+func (w *watcher) pollFrames(ctx context.Context) (exit backend.Exit, over bool, err error) {
 	p := w.pane
 	p.forgetAgentStatus()
-	w.playAlone()
-	exit, ended, err := p.program.exit(ctx, p.place())
+	w.drawFramesOnly()
+	exit, ended, err := p.program.exit(ctx, p.location())
 	if ended {
-		w.drawing += w.sinceLastLook(unwatched)
+		w.drawing += w.sinceLastPoll(longestPollWithoutFrames)
 	}
-	return exit, ended && w.drawing >= lastFrames, err
+	return exit, ended && w.drawing >= lastFramesTimeout, err
 }

@@ -58,9 +58,9 @@ func (e endLine) matches(line []byte) bool {
 	return found && decoration.Match(before)
 }
 
-// lastWords returns where the last line with words in it begins and ends. Both are
+// lastLineWithWords returns where the last line with words in it begins and ends. Both are
 // zero if there is none.
-func lastWords(text []byte) (start, end int) {
+func lastLineWithWords(text []byte) (start, end int) {
 	for len(text) > 0 {
 		text = bytes.TrimRightFunc(text, isBlank)
 		start = bytes.LastIndexAny(text, lineBreaks) + 1
@@ -75,7 +75,7 @@ func lastWords(text []byte) (start, end int) {
 // absentFrom reports whether tail, which may begin anywhere in a file, is enough to
 // show that the file has text and does not finish with the end line.
 func (e endLine) absentFrom(tail []byte) bool {
-	start, end := lastWords(tail)
+	start, end := lastLineWithWords(tail)
 	// The tail's first line may be only a part of one.
 	return start > 0 && !e.matches(tail[start:end])
 }
@@ -83,7 +83,7 @@ func (e endLine) absentFrom(tail []byte) bool {
 // split returns a whole text's body, which is a copy of it without any end line, and
 // whether it finishes with an end line.
 func (e endLine) split(text []byte) (body []byte, ended bool) {
-	start, end := lastWords(text)
+	start, end := lastLineWithWords(text)
 	if e.matches(text[start:end]) {
 		return e.removeFrom(text[:end]).closedBy(text[end:]), true
 	}

@@ -48,7 +48,7 @@ type FileState struct {
 
 	why      string
 	tooLarge bool
-	torn     bool
+	changing bool
 	version  version
 }
 
@@ -114,7 +114,7 @@ func (s *Slot) State() FileState {
 func (s *Slot) inspect(withBody bool) (state FileState, body []byte) {
 	// One change during a read, a rename over the file say, must not pass for an unfinished file.
 	for range readTries {
-		if state, body = s.inspectOnce(withBody); !state.torn {
+		if state, body = s.inspectOnce(withBody); !state.changing {
 			break
 		}
 	}
@@ -147,8 +147,8 @@ func (s *Slot) inspectOnce(withBody bool) (state FileState, body []byte) {
 func (s *Slot) read(file *os.File, stat *unix.Stat_t, withBody bool) (FileState, []byte, error) {
 	state := FileState{Kind: Unfinished, Size: stat.Size, version: versionOf(stat)}
 	// A file caught changing is unfinished, and in a state that it will not have again.
-	torn := state
-	torn.torn = true
+	changing := state
+	changing.changing = true
 
 	text, err := readTail(file, stat.Size, endRoom)
 	tailSuffices := err == nil && !withBody && s.end.absentFrom(text)
@@ -160,13 +160,13 @@ func (s *Slot) read(file *os.File, stat *unix.Stat_t, withBody bool) (FileState,
 	}
 	switch {
 	case errors.Is(err, io.EOF):
-		return torn, nil, nil
+		return changing, nil, nil
 	case err != nil:
 		return FileState{}, nil, err
 	case allBlank(text):
 		return FileState{}, nil, nil
 	case versionOf(stat) != state.version:
-		return torn, nil, nil
+		return changing, nil, nil
 	case tailSuffices:
 		return state, nil, nil
 	}

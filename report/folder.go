@@ -91,7 +91,7 @@ func (f folder) within(create bool, do func(fd int) error) error {
 
 func (f folder) make() (err error) {
 	for range makeTries {
-		if err = f.within(true, hide); !errors.Is(err, fs.ErrNotExist) {
+		if err = f.within(true, writeGitignore); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -101,8 +101,8 @@ func (f folder) make() (err error) {
 	return nil
 }
 
-// leave writes a finished report as an agent would, unless there is a file already.
-func (f folder) leave(body []byte, end string) error {
+// writeReport writes a finished report as an agent would, unless there is a file already.
+func (f folder) writeReport(body []byte, end string) error {
 	if !bytes.HasSuffix(body, []byte("\n")) {
 		end = "\n" + end
 	}
@@ -117,8 +117,8 @@ func (f folder) leave(body []byte, end string) error {
 	})
 }
 
-// hide keeps the folder out of git status.
-func hide(folder int) error {
+// writeGitignore keeps the folder out of git status.
+func writeGitignore(folder int) error {
 	fd, err := openAt(folder, ignoreFile, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
@@ -144,7 +144,7 @@ func (f folder) remove(all, blank bool) (kept bool, err error) {
 		_ = unix.Unlinkat(fd, ignoreFile, 0)
 		err := unix.Rmdir(f.path())
 		if kept = errors.Is(err, fs.ErrExist); kept {
-			return hide(fd)
+			return writeGitignore(fd)
 		}
 		return err
 	})

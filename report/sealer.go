@@ -108,14 +108,14 @@ func (s *ReportSealer) prepare(id, dir string) (*Slot, error) {
 		return nil, err
 	}
 	store := s.store(id)
-	claim, err := store.claim(func() claim { return newClaim(dir) })
+	record, err := store.ensureRecord(func() slotRecord { return newSlotRecord(dir) })
 	if err != nil {
 		return nil, err
 	}
-	if string(claim.Dir) != dir {
-		return nil, fmt.Errorf("%w: the id belongs to %q, not %q; use another id", ErrInvalid, claim.Dir, dir)
+	if string(record.Dir) != dir {
+		return nil, fmt.Errorf("%w: the id belongs to %q, not %q; use another id", ErrInvalid, record.Dir, dir)
 	}
-	slot := s.slot(store, claim)
+	slot := s.slot(store, record)
 	if store.isSealed() {
 		return slot, nil
 	}
@@ -123,7 +123,7 @@ func (s *ReportSealer) prepare(id, dir string) (*Slot, error) {
 		return nil, err
 	}
 	// An agent cannot commit to a repository that we cannot write, and the folder's own .gitignore remains.
-	_ = excludeFile(claim.Exclude).add(claim.Attempt)
+	_ = excludeFile(record.Exclude).add(record.Attempt)
 	return slot, nil
 }
 
@@ -131,11 +131,11 @@ func (s *ReportSealer) prepare(id, dir string) (*Slot, error) {
 // Its error matches [ErrNoSlot] if there is none.
 func (s *ReportSealer) Lookup(id string) (*Slot, error) {
 	store := s.store(id)
-	claim, err := store.readClaim()
+	record, err := store.readRecord()
 	if err != nil {
 		return nil, fmt.Errorf("look up report %q: %w", id, err)
 	}
-	return s.slot(store, claim), nil
+	return s.slot(store, record), nil
 }
 
 // Load returns the report sealed under id, having checked it against its digest.
@@ -159,12 +159,12 @@ func (s *ReportSealer) Remove(id string) error {
 
 func (s *ReportSealer) store(id string) store { return store(filepath.Join(s.root, statefile.Key(id))) }
 
-func (s *ReportSealer) slot(store store, claim claim) *Slot {
+func (s *ReportSealer) slot(store store, record slotRecord) *Slot {
 	return &Slot{
 		store:    store,
-		folder:   folder{dir: string(claim.Dir), attempt: claim.Attempt},
-		claim:    claim,
-		end:      newEndLine(claim.End),
+		folder:   folder{dir: string(record.Dir), attempt: record.Attempt},
+		record:   record,
+		end:      newEndLine(record.End),
 		maxBytes: s.maxBytes,
 		watcher:  s.watcher,
 	}

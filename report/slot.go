@@ -18,7 +18,7 @@ import (
 type Slot struct {
 	store    store
 	folder   folder
-	claim    claim
+	record   slotRecord
 	end      endLine
 	maxBytes int64
 	watcher  *watcher
@@ -131,7 +131,7 @@ func (s *Slot) SealUnfinished(ctx context.Context, state FileState, by SealedBy)
 	}
 	now, body := s.inspect(true)
 	switch {
-	case now != state || now.torn:
+	case now != state || now.changing:
 		return s.failed(ErrChanged)
 	case now.Kind == Complete:
 		by = ByAgent
@@ -155,7 +155,7 @@ func (s *Slot) SealBytes(output []byte) (Report, error) {
 	}
 	rep, err := s.seal(context.Background(), body, ByStdout)
 	if err != nil && int64(len(body)) <= s.maxBytes && !errors.Is(err, ErrNoSlot) && !s.store.isSealed() {
-		err = errors.Join(err, s.folder.leave(body, s.end.token))
+		err = errors.Join(err, s.folder.writeReport(body, s.end.token))
 	}
 	return rep, err
 }
@@ -172,7 +172,7 @@ func (s *Slot) Cleanup() (kept string, err error) {
 	sealed, unsealed := s.stored()
 	rewritten := len(body) > 0 && !bytes.Equal(body, sealed.Body)
 	stays, err := s.folder.remove(unsealed == nil && !rewritten, state.Kind == Missing)
-	err = errors.Join(err, excludeFile(s.claim.Exclude).remove(s.claim.Attempt))
+	err = errors.Join(err, excludeFile(s.record.Exclude).remove(s.record.Attempt))
 	if !stays {
 		return "", err
 	}
@@ -188,15 +188,15 @@ func (s *Slot) Cleanup() (kept string, err error) {
 // .panekit if no other run uses it. A sealed copy stays. It is idempotent.
 func (s *Slot) Discard() error {
 	_, err := s.folder.remove(true, false)
-	return errors.Join(err, excludeFile(s.claim.Exclude).remove(s.claim.Attempt))
+	return errors.Join(err, excludeFile(s.record.Exclude).remove(s.record.Attempt))
 }
 
 // Restore stores the slot again, with the same path and end line, after the state
 // directory has been removed. It does nothing if the slot is still stored. Its error
 // matches [ErrNoSlot] if the id has been prepared anew meanwhile.
 func (s *Slot) Restore() error {
-	stored, err := s.store.claim(func() claim { return s.claim })
-	if err == nil && stored != s.claim {
+	stored, err := s.store.ensureRecord(func() slotRecord { return s.record })
+	if err == nil && stored != s.record {
 		err = ErrNoSlot
 	}
 	if err != nil {

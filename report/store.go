@@ -23,19 +23,19 @@ import (
 
 const (
 	storeVersion = 1
-	claimFile    = "slot.json"
+	recordFile   = "slot.json"
 	sealFile     = "seal.json"
 	lockFile     = "lock"
-	// lockBound is far longer than a holder needs to write a report out.
-	lockBound = time.Minute
+	// lockTimeout is far longer than a holder needs to write a report out.
+	lockTimeout = time.Minute
 )
 
 // A store is one id's directory in the state directory. The body is written
 // before the seal, so a crash between the two leaves it unsealed.
 type store string
 
-// A claim is what makes an id the same slot every time.
-type claim struct {
+// A slotRecord is what makes an id the same slot every time.
+type slotRecord struct {
 	Dir     exactPath `json:"dir"`
 	Attempt string    `json:"attempt"`
 	End     string    `json:"end_line"`
@@ -84,7 +84,7 @@ func randomHex(digits int) string {
 func (s store) path(name string) string { return filepath.Join(string(s), name) }
 
 func (s store) locked(ctx context.Context, do func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, lockBound)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	lock, err := statefile.WaitLock(ctx, s.path(lockFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -96,21 +96,21 @@ func (s store) locked(ctx context.Context, do func() error) error {
 	return errors.Join(do(), lock.Unlock())
 }
 
-func (s store) readClaim() (c claim, err error) {
-	err = statefile.ReadJSON(s.path(claimFile), storeVersion, &c)
+func (s store) readRecord() (c slotRecord, err error) {
+	err = statefile.ReadJSON(s.path(recordFile), storeVersion, &c)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = ErrNoSlot
 	case err == nil && (!filepath.IsAbs(string(c.Dir)) || !attemptName.MatchString(c.Attempt) || c.End == ""):
 		// Cleanup deletes the folder that these name.
-		err = &statefile.FormatError{Path: s.path(claimFile), Err: statefile.ErrCorrupt}
+		err = &statefile.FormatError{Path: s.path(recordFile), Err: statefile.ErrCorrupt}
 	}
 	return c, err
 }
 
-// newClaim returns the claim of a new attempt in dir.
-func newClaim(dir string) claim {
-	return claim{
+// newSlotRecord returns the record of a new attempt in dir.
+func newSlotRecord(dir string) slotRecord {
+	return slotRecord{
 		Dir:     exactPath(dir),
 		Attempt: randomHex(12),
 		End:     "PANEKIT-END-" + randomHex(16),
@@ -118,9 +118,9 @@ func newClaim(dir string) claim {
 	}
 }
 
-// claim returns the id's claim. If it has none, it stores the one that fresh returns.
-func (s store) claim(fresh func() claim) (c claim, err error) {
-	if c, err = s.readClaim(); !errors.Is(err, ErrNoSlot) {
+// ensureRecord returns the id's record. If it has none, it stores the one that fresh returns.
+func (s store) ensureRecord(fresh func() slotRecord) (c slotRecord, err error) {
+	if c, err = s.readRecord(); !errors.Is(err, ErrNoSlot) {
 		return c, err
 	}
 	root := filepath.Dir(string(s))
@@ -129,11 +129,11 @@ func (s store) claim(fresh func() claim) (c claim, err error) {
 		return c, err
 	}
 	err = s.locked(context.Background(), func() (err error) {
-		if c, err = s.readClaim(); !errors.Is(err, ErrNoSlot) {
+		if c, err = s.readRecord(); !errors.Is(err, ErrNoSlot) {
 			return err
 		}
 		c = fresh()
-		err = cmp.Or(statefile.WriteJSON(s.path(claimFile), storeVersion, c, statefile.Durable), statefile.SyncDir(root))
+		err = cmp.Or(statefile.WriteJSON(s.path(recordFile), storeVersion, c, statefile.Durable), statefile.SyncDir(root))
 		if err == nil && noRoot != nil {
 			err = statefile.SyncDir(filepath.Dir(root))
 		}
@@ -174,7 +174,7 @@ func (s store) seal(ctx context.Context, end string, body []byte, by SealedBy) (
 
 // belongsTo fails for a slot whose id has been removed, and perhaps prepared anew.
 func (s store) belongsTo(end string) error {
-	c, err := s.readClaim()
+	c, err := s.readRecord()
 	if err == nil && c.End != end {
 		return ErrNoSlot
 	}
@@ -217,7 +217,7 @@ func (s store) load() (Report, error) {
 func (s store) remove() error {
 	err := s.locked(context.Background(), func() error {
 		// The seal goes first, so that a crash leaves nothing that looks tampered with.
-		return cmp.Or(os.RemoveAll(s.path(sealFile)), os.RemoveAll(s.path(claimFile)), os.RemoveAll(string(s)))
+		return cmp.Or(os.RemoveAll(s.path(sealFile)), os.RemoveAll(s.path(recordFile)), os.RemoveAll(string(s)))
 	})
 	// A directory that is not empty holds only the lock of someone who came meanwhile.
 	if errors.Is(err, ErrNoSlot) || errors.Is(err, unix.ENOTEMPTY) {

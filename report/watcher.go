@@ -13,8 +13,8 @@ import (
 	"github.com/panekit/panekit/internal/await"
 )
 
-// blindRecheck is how often a waiter looks when the system has no watch to spare.
-const blindRecheck = 100 * time.Millisecond
+// unwatchedRecheck is how often a waiter looks when the system has no watch to spare.
+const unwatchedRecheck = 100 * time.Millisecond
 
 // A watcher wakes those who wait on folders. All share one inotify instance, as a
 // user gets few. It is made on the first wait and kept until close, because closing
@@ -53,20 +53,20 @@ func (w *watcher) await(ctx context.Context, f folder, done func() bool) error {
 	if done() {
 		return nil
 	}
-	me := &waiter{folder: f, wake: make(chan struct{}, 1), watches: map[string]bool{}}
-	w.subscribe(me, true)
-	defer w.subscribe(me, false)
-	defer w.release(me)
+	wt := &waiter{folder: f, wake: make(chan struct{}, 1), watches: map[string]bool{}}
+	w.subscribe(wt, true)
+	defer w.subscribe(wt, false)
+	defer w.unwatch(wt)
 	for {
 		interval := w.recheck
-		if !w.watch(me) {
-			interval = min(interval, blindRecheck)
+		if !w.watch(wt) {
+			interval = min(interval, unwatchedRecheck)
 		}
 		if done() {
 			return nil
 		}
 		select {
-		case <-me.wake:
+		case <-wt.wake:
 		// On the clock's beat, hundreds of idle waiters cost one wake-up.
 		case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
 		case <-w.closed:
@@ -79,37 +79,37 @@ func (w *watcher) await(ctx context.Context, f folder, done func() bool) error {
 
 // watch watches as far down to the folder as there are directories, and reports
 // whether it could. It runs after every event, as the agent may remake any of them.
-func (w *watcher) watch(me *waiter) bool {
+func (w *watcher) watch(wt *waiter) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.notify == nil && !w.start() {
 		return false
 	}
 	add := func(path string) error {
-		if !me.watches[path] {
-			me.watches[path] = true
+		if !wt.watches[path] {
+			wt.watches[path] = true
 			w.watches[path]++
 		}
 		return w.notify.Add(path)
 	}
-	err := add(me.folder.shared())
+	err := add(wt.folder.shared())
 	if errors.Is(err, fs.ErrNotExist) {
 		// Only now, since the agent's own directory is large and busy.
-		if add(me.folder.dir) != nil {
+		if add(wt.folder.dir) != nil {
 			return false
 		}
-		err = add(me.folder.shared())
+		err = add(wt.folder.shared())
 	}
 	if err == nil {
-		err = add(me.folder.path())
+		err = add(wt.folder.path())
 	}
 	return err == nil || errors.Is(err, fs.ErrNotExist)
 }
 
-func (w *watcher) release(me *waiter) {
+func (w *watcher) unwatch(wt *waiter) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for path := range me.watches {
+	for path := range wt.watches {
 		if w.watches[path]--; w.watches[path] == 0 {
 			delete(w.watches, path)
 			_ = w.notify.Remove(path) // It may have gone with its directory.
@@ -130,18 +130,18 @@ func (w *watcher) start() bool {
 	return true
 }
 
-func (w *watcher) subscribe(me *waiter, on bool) {
+func (w *watcher) subscribe(wt *waiter, on bool) {
 	w.waitersMu.Lock()
 	defer w.waitersMu.Unlock()
 	// The empty path stands for events that were lost, and a final slash for anything
 	// in the folder: removing a second name mends a hard link, with no event for the report.
-	for _, path := range []string{"", me.folder.dir, me.folder.shared(), me.folder.path(), me.folder.path() + "/"} {
+	for _, path := range []string{"", wt.folder.dir, wt.folder.shared(), wt.folder.path(), wt.folder.path() + "/"} {
 		if w.waiters[path] == nil {
 			w.waiters[path] = map[*waiter]bool{}
 		}
 		if on {
-			w.waiters[path][me] = true
-		} else if delete(w.waiters[path], me); len(w.waiters[path]) == 0 {
+			w.waiters[path][wt] = true
+		} else if delete(w.waiters[path], wt); len(w.waiters[path]) == 0 {
 			delete(w.waiters, path)
 		}
 	}

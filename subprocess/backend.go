@@ -51,13 +51,15 @@ func New(opts Options) (*Backend, error) {
 		return nil, fmt.Errorf("subprocess: %w: RingSize and Grace must not be negative", backend.ErrInvalid)
 	}
 	opts.Grace = cmp.Or(opts.Grace, proctree.Grace)
-	opts.Logger = orSilent(opts.Logger)
+	opts.Logger = orDiscard(opts.Logger)
 	b := &Backend{opts: opts, sessions: map[string]*session{}}
 	b.close = sync.OnceValue(b.destroyAll)
 	return b, nil
 }
 
-func orSilent(logger *slog.Logger) *slog.Logger { return cmp.Or(logger, slog.New(slog.DiscardHandler)) }
+func orDiscard(logger *slog.Logger) *slog.Logger {
+	return cmp.Or(logger, slog.New(slog.DiscardHandler))
+}
 
 // Address names the kind of backend and no more, since no other can see its panes.
 func (b *Backend) Address() backend.Address { return backend.Address{Backend: "subprocess"} }
@@ -104,7 +106,7 @@ func (b *Backend) open(ctx context.Context, name string, cmd execspec.Command) (
 		return nil, nil, err
 	}
 	if s := b.sessions[name]; s != nil {
-		if s.doomed.Load() || s.hasExited() {
+		if s.destroyRequested.Load() || s.hasExited() {
 			return nil, s, nil
 		}
 		return s.newPane(true), nil, nil

@@ -14,21 +14,21 @@ import (
 
 // A capture keeps a bounded record of a headless program's output.
 type capture struct {
-	stdout, stderr outlet
+	stdout, stderr streamWriter
 	whole          wholeOutput
 	tail           mergedTail
 }
 
 func newCapture(job Job, dir workDir) *capture {
 	c := &capture{whole: wholeOutput{room: job.MaxResult}, tail: mergedTail{ring: tail.NewRing(job.MaxTail)}}
-	c.stdout = outlet{log: openLog(job, dir, "stdout.log"), tail: &c.tail, whole: &c.whole}
-	c.stderr = outlet{log: openLog(job, dir, "stderr.log"), tail: &c.tail}
+	c.stdout = streamWriter{log: openLog(job, dir, "stdout.log"), tail: &c.tail, whole: &c.whole}
+	c.stderr = streamWriter{log: openLog(job, dir, "stderr.log"), tail: &c.tail}
 	return c
 }
 
 // finish is called after the last write.
 func (c *capture) finish(result *Result) {
-	for _, o := range []*outlet{&c.stdout, &c.stderr} {
+	for _, o := range []*streamWriter{&c.stdout, &c.stderr} {
 		c.tail.add(o.partial)
 		o.log.close()
 	}
@@ -38,8 +38,8 @@ func (c *capture) finish(result *Result) {
 	}
 }
 
-// An outlet takes one of the two streams. Its writes never fail.
-type outlet struct {
+// An streamWriter takes one of the two streams. Its writes never fail.
+type streamWriter struct {
 	log   *cappedLog
 	whole *wholeOutput // nil for stderr
 	tail  *mergedTail
@@ -47,7 +47,7 @@ type outlet struct {
 	partial []byte
 }
 
-func (o *outlet) Write(p []byte) (int, error) {
+func (o *streamWriter) Write(p []byte) (int, error) {
 	o.log.write(p)
 	if o.whole != nil {
 		o.whole.add(p)

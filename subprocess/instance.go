@@ -16,8 +16,8 @@ import (
 // instanceFormat holds a random word, the program's process, and the id of the process that hosts it.
 const instanceFormat = "%s %d %d %d"
 
-// guardTime is ample for a guard to end the programs of a host that has died.
-const guardTime = 3 * time.Second
+// guardTimeout is ample for a guard to end the programs of a host that has died.
+const guardTimeout = 3 * time.Second
 
 func newInstance(program proctree.Process) string {
 	return fmt.Sprintf(instanceFormat, rand.Text(), program.PID, program.Start, os.Getpid())
@@ -45,10 +45,10 @@ func outlastsGuard(ctx context.Context, id string) bool {
 	if err != nil || program.Marker() == "" {
 		return false
 	}
-	if seen, _ := proctree.Sight(pid); seen.Foreground != pid {
+	if seen, _ := proctree.Describe(pid); seen.Foreground != pid {
 		return false
 	}
-	ctx, cancel := await.WithTimeout(ctx, guardTime)
+	ctx, cancel := await.WithTimeout(ctx, guardTimeout)
 	defer cancel()
 	return program.Wait(ctx) != nil
 }

@@ -126,7 +126,7 @@ func (j Job) withDefaults() (Job, error) {
 	j.MaxResult = cmp.Or(j.MaxResult, 16<<20)
 	j.MaxLog = cmp.Or(j.MaxLog, 16<<20)
 	j.MaxTail = cmp.Or(j.MaxTail, 64<<10)
-	j.Logger = orSilent(j.Logger).With("run", j.id())
+	j.Logger = orDiscard(j.Logger).With("run", j.id())
 	return j, nil
 }
 

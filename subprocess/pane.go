@@ -42,7 +42,7 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
 	s := p.session
 	err = p.Do(ctx, func(ctx context.Context) error {
-		started, err = s.backend.scanner.Offspring(ctx, s.proc.Tree(), s.proc.PID)
+		started, err = s.backend.scanner.Descendants(ctx, s.proc.Tree(), s.proc.PID)
 		return err
 	})
 	return started, p.failed("list the processes of", err)
@@ -90,7 +90,7 @@ func (p *pane) Detach() error {
 
 func (p *pane) Destroy(ctx context.Context) error {
 	// A handle that was given up has no say over a program that lives on.
-	if err := p.Err(); err != nil && !p.session.doomed.Load() {
+	if err := p.Err(); err != nil && !p.session.destroyRequested.Load() {
 		return p.failed("destroy", err)
 	}
 	if err := p.session.destroy(ctx); err != nil {

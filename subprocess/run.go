@@ -64,10 +64,10 @@ type run struct {
 	dir workDir
 	cmd execspec.Command
 
-	ward   *proctree.Ward
-	child  *proctree.Child
-	pipes  *pipes
-	output *capture
+	guarded *proctree.GuardedTree
+	child   *proctree.Child
+	pipes   *pipes
+	output  *capture
 }
 
 func prepare(job Job) (*run, error) {
@@ -95,12 +95,12 @@ func (r *run) start() (err error) {
 	}
 	// The logs exist before the program does, so that it cannot put a link in their place.
 	r.output = newCapture(r.job, r.dir)
-	if r.ward, err = new(proctree.Guard).Watch(r.cmd.Marker, r.pipes.outputs()...); err == nil {
+	if r.guarded, err = new(proctree.Guard).Watch(r.cmd.Marker, r.pipes.outputs()...); err == nil {
 		if r.child, err = proctree.Spawn(r.cmd, false, r.pipes.theirs...); err == nil {
 			r.pipes.pump(r.job.Stdin, &r.output.stdout, &r.output.stderr)
 			return nil
 		}
-		r.ward.Release()
+		r.guarded.Release()
 	}
 	r.pipes.close()
 	r.output.finish(&Result{})
@@ -111,14 +111,14 @@ func (r *run) start() (err error) {
 // It returns the program's status, and the other processes that it had to end.
 func (r *run) supervise(ctx context.Context) (backend.Exit, []backend.Process, error) {
 	defer r.pipes.close()
-	defer r.ward.Release()
+	defer r.guarded.Release()
 	running := ctx
 	if r.job.Budget > 0 {
 		var cancel context.CancelFunc
 		running, cancel = context.WithTimeout(ctx, r.job.Budget)
 		defer cancel()
 	}
-	err := r.ward.Started(r.child.Process)
+	err := r.guarded.Started(r.child.Process)
 	if err == nil {
 		err = r.child.Wait(running)
 	}
@@ -133,7 +133,7 @@ func (r *run) supervise(ctx context.Context) (backend.Exit, []backend.Process, e
 	// Until the program is reaped its id is ours, and proves the same of everything in its session.
 	ctx = context.WithoutCancel(ctx)
 	var scanner proctree.Scanner
-	left, listErr := scanner.Offspring(ctx, r.child.Tree(), r.child.PID)
+	left, listErr := scanner.Descendants(ctx, r.child.Tree(), r.child.PID)
 	err = errors.Join(err, listErr, scanner.End(ctx, r.child.Tree(), r.job.Grace))
 	if alive, _ := r.child.Running(); alive {
 		return backend.ExitUnknown, left, err

@@ -25,7 +25,7 @@ type session struct {
 
 	term    *ptyproc.Terminal
 	proc    *ptyproc.Proc
-	ward    *proctree.Ward
+	guarded *proctree.GuardedTree
 	stream  *stream.Stream
 	replies replyQueue
 	// suspended receives when Ctrl-Z has been typed.
@@ -37,9 +37,9 @@ type session struct {
 	sizing sync.Mutex
 	size   screen.Size
 
-	doomed     atomic.Bool
-	destroying await.Mutex
-	destroyed  bool // under destroying
+	destroyRequested atomic.Bool
+	destroying       await.Mutex
+	destroyed        bool // under destroying
 }
 
 func (b *Backend) start(name string, cmd execspec.Command) (_ *session, err error) {
@@ -57,7 +57,7 @@ func (b *Backend) start(name string, cmd execspec.Command) (_ *session, err erro
 	if s.term, err = ptyproc.Open(cmd.Size); err != nil {
 		return nil, err
 	}
-	if s.ward, err = b.guard.Watch(cmd.Marker, s.term.Master()); err != nil {
+	if s.guarded, err = b.guard.Watch(cmd.Marker, s.term.Master()); err != nil {
 		s.term.Close()
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (b *Backend) start(name string, cmd execspec.Command) (_ *session, err erro
 		s.release()
 		return nil, err
 	}
-	if err = s.ward.Started(s.proc.Process); err != nil {
+	if err = s.guarded.Started(s.proc.Process); err != nil {
 		defer s.release()
 		return nil, errors.Join(err, b.scanner.End(context.Background(), s.proc.Tree(), 0))
 	}
@@ -105,7 +105,7 @@ func (s *session) resize(size screen.Size) error {
 // destroy keeps a session whose processes could not all be ended, so that it can
 // be tried again, unless the backend is closing.
 func (s *session) destroy(ctx context.Context) error {
-	s.doomed.Store(true)
+	s.destroyRequested.Store(true)
 	// Only waiting for another's destroy can be cancelled: an ended ctx must not spare the program.
 	if !s.destroying.TryLock() && s.destroying.Lock(ctx) != nil {
 		return ctx.Err()
@@ -130,7 +130,7 @@ func (s *session) destroy(ctx context.Context) error {
 }
 
 func (s *session) release() {
-	s.ward.Release()
+	s.guarded.Release()
 	s.term.Close()
 	s.workers.Wait()
 }

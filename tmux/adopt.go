@@ -23,23 +23,23 @@ func (b *Backend) Adopt(ctx context.Context, target string) (backend.Pane, error
 	if !paneID.MatchString(target) {
 		return nil, fmt.Errorf("%w: %q is not a tmux pane id such as %%3; tmux list-panes -a shows them", backend.ErrInvalid, target)
 	}
-	return b.handle(ctx, "adopt", target, func(h *hub) (*pane, error) {
-		d, err := h.describe(ctx, target)
+	return b.handle(ctx, "adopt", target, func(cs *controlSession) (*pane, error) {
+		d, err := cs.describe(ctx, target)
 		if err != nil {
 			return nil, err
 		}
-		seen := &occupant{first: d.pid, leader: proctree.Process{PID: d.pid}}
+		program := &adoptedProgram{first: d.pid, leader: proctree.Process{PID: d.pid}}
 		if !d.dead {
-			if err := seen.look(); err != nil {
+			if err := program.identify(); err != nil {
 				return nil, fmt.Errorf("find its foreground program: %w", err)
 			}
 		}
-		return h.handleOn(ctx, d, seen)
+		return cs.handleOn(ctx, d, program)
 	})
 }
 
-// An occupant is the program that had an adopted pane's terminal at adoption.
-type occupant struct {
+// An adoptedProgram is the program that had an adopted pane's terminal at adoption.
+type adoptedProgram struct {
 	// first is the pane's first process, and leader leads the foreground group.
 	// leader is zero if the pane was at a shell's prompt.
 	first  int
@@ -48,57 +48,57 @@ type occupant struct {
 
 // inFront returns the leader of the foreground group, or its oldest member once the
 // head of a pipeline has exited. A group with none gives a zero sighting.
-func (o *occupant) inFront() (pid int, front proctree.Sighting, err error) {
-	first, err := proctree.Sight(o.first)
-	if err != nil || first.Foreground <= 0 || first.Foreground == o.first {
-		return o.first, first, err
+func (a *adoptedProgram) inFront() (pid int, front proctree.Details, err error) {
+	first, err := proctree.Describe(a.first)
+	if err != nil || first.Foreground <= 0 || first.Foreground == a.first {
+		return a.first, first, err
 	}
-	if pid, err = proctree.Eldest(first.Foreground); err == nil {
-		front, err = proctree.Sight(pid)
+	if pid, err = proctree.OldestInGroup(first.Foreground); err == nil {
+		front, err = proctree.Describe(pid)
 	}
 	if errors.Is(err, os.ErrProcessDone) {
-		return o.first, proctree.Sighting{}, nil
+		return a.first, proctree.Details{}, nil
 	}
 	return pid, front, err
 }
 
 // isShell reports whether a process would run our input as commands. A first process
 // that is a shell counts even before it prompts, as it reads the input later.
-func (o *occupant) isShell(pid int, seen proctree.Sighting) bool {
-	return seen.Prompts() || pid == o.first && proctree.ReadsCommands(seen.Name, seen.Argv)
+func (a *adoptedProgram) isShell(pid int, seen proctree.Details) bool {
+	return seen.Prompts() || pid == a.first && proctree.ReadsCommands(seen.Name, seen.Argv)
 }
 
-func (o *occupant) look() error {
-	pid, front, err := o.inFront()
-	if err != nil || o.isShell(pid, front) {
-		o.leader = proctree.Process{}
+func (a *adoptedProgram) identify() error {
+	pid, front, err := a.inFront()
+	if err != nil || a.isShell(pid, front) {
+		a.leader = proctree.Process{}
 		return err
 	}
-	o.leader, err = proctree.Identify(pid)
+	a.leader, err = proctree.Identify(pid)
 	return err
 }
 
-// instance carries the occupant, so that a later Attach does not take a shell for it.
-func (o *occupant) instance(server string) string {
-	return fmt.Sprintf("%s/%d/%d/%d", server, o.first, o.leader.PID, o.leader.Start)
+// instance carries the adopted program, so that a later Attach does not take a shell for it.
+func (a *adoptedProgram) instance(server string) string {
+	return fmt.Sprintf("%s/%d/%d/%d", server, a.first, a.leader.PID, a.leader.Start)
 }
 
-func parseOccupant(instance, server string, first int) (o *occupant, same bool) {
-	o = new(occupant)
+func parseAdoptedProgram(instance, server string, first int) (a *adoptedProgram, same bool) {
+	a = new(adoptedProgram)
 	theirs, rest, _ := strings.Cut(instance, "/")
-	_, err := fmt.Sscanf(rest, "%d/%d/%d", &o.first, &o.leader.PID, &o.leader.Start)
-	return o, err == nil && o.first == first && theirs == server
+	_, err := fmt.Sscanf(rest, "%d/%d/%d", &a.first, &a.leader.PID, &a.leader.Start)
+	return a, err == nil && a.first == first && theirs == server
 }
 
 var errQuit = fmt.Errorf("%w: the adopted program has quit, or the pane was at a shell's prompt", backend.ErrExited)
 
-// quit returns nil while the occupant runs, even if suspended.
-func (o *occupant) quit() error {
-	running, err := o.leader.Running()
+// checkRunning returns nil while the adopted program runs, even if suspended.
+func (a *adoptedProgram) checkRunning() error {
+	running, err := a.leader.Running()
 	if err != nil {
 		return err
 	}
-	if !running || proctree.EndedInShell(o.leader.PID) {
+	if !running || proctree.EndedInShell(a.leader.PID) {
 		return errQuit
 	}
 	return nil
@@ -109,26 +109,26 @@ var (
 	errOtherInFront = errors.New("another program has the terminal and would get the input; bring the adopted program back with fg")
 )
 
-func (o *occupant) hasTerminal() error {
-	pid, front, err := o.inFront()
+func (a *adoptedProgram) hasTerminal() error {
+	pid, front, err := a.inFront()
 	switch {
 	case err != nil:
 		return err
-	case o.isShell(pid, front):
+	case a.isShell(pid, front):
 		return errShellInFront
-	case pid != o.leader.PID:
+	case pid != a.leader.PID:
 		return errOtherInFront
 	}
 	return nil
 }
 
-// awaitOccupant returns why the occupant is over. No event says that a wrapper has
-// turned into a shell, so it also looks once a beat.
-func (p *pane) awaitOccupant(ctx context.Context) error {
-	for p.over() == nil {
-		waiting, cancel := context.WithTimeout(ctx, p.b.opts.beat())
+// awaitAdoptedProgram returns why the adopted program is over. No event says that a wrapper has
+// turned into a shell, so it also looks once a heartbeat.
+func (p *pane) awaitAdoptedProgram(ctx context.Context) error {
+	for p.endCause() == nil {
+		waiting, cancel := context.WithTimeout(ctx, p.b.opts.heartbeat())
 		unhook := context.AfterFunc(p.f.life, cancel)
-		err := p.occupant.leader.Wait(waiting)
+		err := p.adopted.leader.Wait(waiting)
 		failed := err != nil && waiting.Err() == nil
 		unhook()
 		cancel()
@@ -142,5 +142,5 @@ func (p *pane) awaitOccupant(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.over()
+	return p.endCause()
 }

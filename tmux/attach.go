@@ -22,23 +22,23 @@ func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, er
 			backend.ErrInvalid, ref, b.Address())
 	}
 	answered := 0
-	p, err := b.handle(ctx, "attach to", ref.Pane, func(h *hub) (*pane, error) {
-		answered = serverPID(h.instance)
-		return h.attach(ctx, ref)
+	p, err := b.handle(ctx, "attach to", ref.Pane, func(cs *controlSession) (*pane, error) {
+		answered = serverPID(cs.instance)
+		return cs.attach(ctx, ref)
 	})
 	if errors.Is(err, backend.ErrGone) {
-		if doubt := b.confirmGone(ctx, ref, answered); doubt != nil {
-			return nil, fmt.Errorf("attach to tmux pane %s: %w", ref.Pane, doubt)
+		if unconfirmed := b.confirmGone(ctx, ref, answered); unconfirmed != nil {
+			return nil, fmt.Errorf("attach to tmux pane %s: %w", ref.Pane, unconfirmed)
 		}
 	}
 	return p, err
 }
 
 // handle gets a handle on a pane that may not exist, nor its server.
-func (b *Backend) handle(ctx context.Context, verb, id string, get func(*hub) (*pane, error)) (backend.Pane, error) {
+func (b *Backend) handle(ctx context.Context, verb, id string, get func(*controlSession) (*pane, error)) (backend.Pane, error) {
 	var p *pane
-	err := b.withHub(ctx, joinOnly, func(h *hub) (err error) {
-		p, err = get(h)
+	err := b.withControlSession(ctx, joinOnly, func(cs *controlSession) (err error) {
+		p, err = get(cs)
 		return err
 	})
 	if errors.Is(err, errNoServer) {
@@ -50,33 +50,33 @@ func (b *Backend) handle(ctx context.Context, verb, id string, get func(*hub) (*
 	return p, nil
 }
 
-func (h *hub) describe(ctx context.Context, pane string) (description, error) {
-	d, err := described(h.conn.Query(ctx, describe(pane)))
+func (cs *controlSession) describe(ctx context.Context, pane string) (description, error) {
+	d, err := described(cs.conn.Query(ctx, describe(pane)))
 	if control.Missing(err) {
 		err = backend.ErrGone
 	}
 	return d, err
 }
 
-func (h *hub) attach(ctx context.Context, ref backend.Ref) (*pane, error) {
-	d, err := h.describe(ctx, ref.Pane)
+func (cs *controlSession) attach(ctx context.Context, ref backend.Ref) (*pane, error) {
+	d, err := cs.describe(ctx, ref.Pane)
 	if err != nil {
 		return nil, err
 	}
-	var seen *occupant
-	same := d.tag.Owner == digest(h.b.opts.Owner) && d.tag.Instance == ref.Instance
+	var program *adoptedProgram
+	same := d.tag.Owner == digest(cs.b.opts.Owner) && d.tag.Instance == ref.Instance
 	if ref.Adopted {
-		seen, same = parseOccupant(ref.Instance, h.instance, d.pid)
+		program, same = parseAdoptedProgram(ref.Instance, cs.instance, d.pid)
 	}
 	if !same {
 		return nil, fmt.Errorf("%w: another pane has its id", backend.ErrGone)
 	}
-	return h.handleOn(ctx, d, seen)
+	return cs.handleOn(ctx, d, program)
 }
 
 // handleOn returns a new handle, on the feed that the pane has here already or on a new one.
-func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pane, error) {
-	f, err := h.b.newFeed(h, d.tag, d.size)
+func (cs *controlSession) handleOn(ctx context.Context, d description, program *adoptedProgram) (*pane, error) {
+	f, err := cs.b.newFeed(cs, d.tag, d.size)
 	if err != nil {
 		return nil, err
 	}
@@ -86,27 +86,27 @@ func (h *hub) handleOn(ctx context.Context, d description, seen *occupant) (*pan
 	}
 	f.tty, f.skipping = d.tty, true
 	if !f.ref.Adopted {
-		if err := f.findLaunch(filepath.Join(h.files, d.tag.Instance)); err != nil {
+		if err := f.findLaunch(filepath.Join(cs.files, d.tag.Instance)); err != nil {
 			return nil, err
 		}
 	}
 
-	h.b.mu.Lock()
-	shared := h.feeds[d.pane]
+	cs.b.mu.Lock()
+	shared := cs.feeds[d.pane]
 	if shared != nil {
 		f = shared
 	}
-	p := &pane{View: f.stream.View(), b: h.b, f: f, server: h.server, occupant: seen, reattached: true}
-	h.b.register(p)
+	p := &pane{View: f.stream.View(), b: cs.b, f: f, server: cs.server, adopted: program, reattached: true}
+	cs.b.register(p)
 	if shared == nil {
-		h.place(f, d.window)
+		cs.place(f, d.window)
 		if !f.ref.Adopted && f.launch == nil {
-			h.b.spawn(func() { h.b.followWithoutFiles(f) })
+			cs.b.spawn(func() { cs.b.followWithoutFiles(f) })
 		}
 	}
-	h.b.mu.Unlock()
+	cs.b.mu.Unlock()
 	if shared == nil {
-		h.resync(f)
+		cs.resync(f)
 	}
 
 	err = p.Do(ctx, func(ctx context.Context) error { return f.awaitScreen(ctx) })

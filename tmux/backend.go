@@ -38,12 +38,12 @@ type Backend struct {
 	found      *server
 	locking    await.Mutex
 
-	// mu also guards the hub's tables. It is never held while taking a feed's.
-	mu  sync.Mutex
-	hub *hub
-	// stranded holds the feeds that wait for a new connection.
-	stranded []*feed
-	// calls counts those using the hub; idle runs while there are none, and no feeds.
+	// mu also guards the control session's tables. It is never held while taking a feed's.
+	mu             sync.Mutex
+	controlSession *controlSession
+	// disconnected holds the feeds that wait for a new connection.
+	disconnected []*feed
+	// calls counts those using the control session; idle runs while there are none, and no feeds.
 	calls int
 	idle  *time.Timer
 }
@@ -86,8 +86,8 @@ func (b *Backend) Address() backend.Address { return b.address }
 // Preflight checks the binary, the socket's path and any server that is there.
 func (b *Backend) Preflight(ctx context.Context) error {
 	err := b.whileConnecting(ctx, func(ctx context.Context, s *server) error {
-		err := retryRebuff(ctx, b.opts.beat(), func() error {
-			_, err := s.vet(ctx)
+		err := retryIfRefused(ctx, b.opts.heartbeat(), func() error {
+			_, err := s.checkUsable(ctx)
 			return err
 		})
 		if errors.Is(err, errNoServer) {
@@ -119,8 +119,8 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 	}
 	var refs []backend.Ref
 	listed := map[string]bool{}
-	err = b.withHub(ctx, joinOnly, func(h *hub) error {
-		tags, err := h.tags(ctx, "")
+	err = b.withControlSession(ctx, joinOnly, func(cs *controlSession) error {
+		tags, err := cs.tags(ctx, "")
 		for _, t := range tags {
 			listed[t.Instance] = true
 			if t.Owner == digest(b.opts.Owner) {
@@ -154,7 +154,7 @@ func (b *Backend) Close() error {
 		b.handles.Close()
 		b.stopIdle()
 		b.mu.Unlock()
-		b.hangUp(func() bool { return true })
+		b.disconnect(func() bool { return true })
 		b.tasks.Wait()
 	})
 	return nil

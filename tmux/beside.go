@@ -80,8 +80,8 @@ func (o *opening) planBeside(ctx context.Context) error {
 	if pids, err := o.b.lineage(); err != nil || !slices.Contains(pids, caller.pid) {
 		return errors.Join(stale, err)
 	}
-	// By the pane's id alone, tmux might choose a hub for its session.
-	homes, err := o.panesWhere(ctx, "#{&&:#{==:#{pane_id},"+id+"},#{?#{m:"+hubPrefix+"*,#{session_name}},0,1}}", "#{session_id}")
+	// By the pane's id alone, tmux might choose a control session for its session.
+	homes, err := o.panesWhere(ctx, "#{&&:#{==:#{pane_id},"+id+"},#{?#{m:"+controlSessionPrefix+"*,#{session_name}},0,1}}", "#{session_id}")
 	if err != nil {
 		return err
 	}
@@ -113,8 +113,8 @@ func (o *opening) addMove(script *control.Script, source string) *control.Script
 }
 
 // column returns a pane and the workers that were placed beside it, by any owner.
-func (h *hub) column(ctx context.Context, id string) (caller description, workers []layout.Pane, err error) {
-	blocks, err := h.conn.Query(ctx, new(control.Script).Add("list-panes", "-t", id, "-F", descriptionFormat))
+func (cs *controlSession) column(ctx context.Context, id string) (caller description, workers []layout.Pane, err error) {
+	blocks, err := cs.conn.Query(ctx, new(control.Script).Add("list-panes", "-t", id, "-F", descriptionFormat))
 	if control.Missing(err) {
 		err = backend.ErrGone
 	}
@@ -140,16 +140,16 @@ func (d description) rectangle() layout.Pane {
 }
 
 // balance evens out a caller's workers, if it can. It needs the lock.
-func (h *hub) balance(ctx context.Context, caller string) {
-	_, workers, err := h.column(ctx, caller)
-	script := h.conn.Ping()
+func (cs *controlSession) balance(ctx context.Context, caller string) {
+	_, workers, err := cs.column(ctx, caller)
+	script := cs.conn.Ping()
 	for _, share := range layout.Balance(workers) {
 		script.Add("resize-pane", "-t", share.ID, "-y", strconv.Itoa(share.Rows))
 	}
 	if err == nil {
-		_, err = h.conn.Do(ctx, script)
+		_, err = cs.conn.Do(ctx, script)
 	}
 	if err != nil {
-		h.b.opts.Logger.Debug("could not balance tmux panes", "caller", caller, "cause", err)
+		cs.b.opts.Logger.Debug("could not balance tmux panes", "caller", caller, "cause", err)
 	}
 }

@@ -20,23 +20,23 @@ const idleTime = 500 * time.Millisecond
 // firstReconnect is the pause after the first failure to connect again.
 const firstReconnect = 10 * time.Millisecond
 
-// A reach says whether connecting may start a server.
-type reach bool
+// A connectMode says whether connecting may start a server.
+type connectMode bool
 
 const (
-	joinOnly reach = false
-	mayStart reach = true
+	joinOnly connectMode = false
+	mayStart connectMode = true
 )
 
-// withHub runs call with the connection, which it makes if there is none.
-func (b *Backend) withHub(ctx context.Context, r reach, call func(*hub) error) error {
+// withControlSession runs call with the connection, which it makes if there is none.
+func (b *Backend) withControlSession(ctx context.Context, r connectMode, call func(*controlSession) error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	b.mu.Lock()
 	b.calls++
 	b.stopIdle()
-	h := b.hub
+	cs := b.controlSession
 	b.mu.Unlock()
 	defer func() {
 		b.mu.Lock()
@@ -44,16 +44,16 @@ func (b *Backend) withHub(ctx context.Context, r reach, call func(*hub) error) e
 		b.calls--
 		b.startIdle()
 	}()
-	if h == nil || h.conn.Err() != nil {
+	if cs == nil || cs.conn.Err() != nil {
 		err := b.whileConnecting(ctx, func(ctx context.Context, s *server) (err error) {
-			h, err = b.connect(ctx, s, r)
+			cs, err = b.connect(ctx, s, r)
 			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return b.explain(call(h))
+	return b.explain(call(cs))
 }
 
 // explain gives a broken connection the contract's name for it.
@@ -92,86 +92,86 @@ func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context
 	return call(ctx, b.found)
 }
 
-// connect returns the working hub, or makes one and hands it the stranded feeds.
-func (b *Backend) connect(ctx context.Context, s *server, r reach) (*hub, error) {
+// connect returns the working control session, or makes one and hands it the disconnected feeds.
+func (b *Backend) connect(ctx context.Context, s *server, r connectMode) (*controlSession, error) {
 	b.mu.Lock()
-	h := b.hub
+	cs := b.controlSession
 	b.mu.Unlock()
-	if h != nil {
-		if h.conn.Err() == nil {
-			return h, nil
+	if cs != nil {
+		if cs.conn.Err() == nil {
+			return cs, nil
 		}
-		h.conn.Close()
+		cs.conn.Close()
 	}
-	err := retryRebuff(ctx, b.opts.beat(), func() (err error) {
-		h, err = b.dial(ctx, s, r)
+	err := retryIfRefused(ctx, b.opts.heartbeat(), func() (err error) {
+		cs, err = b.dial(ctx, s, r)
 		return err
 	})
 	if errors.Is(err, errNoServer) {
-		b.loseStranded(fmt.Errorf("the tmux server at %s has ended", s.socket))
+		b.loseDisconnected(fmt.Errorf("the tmux server at %s has ended", s.socket))
 	}
 	if err != nil {
 		return nil, b.explain(err)
 	}
-	if err := b.install(h); err != nil {
-		h.conn.Close()
+	if err := b.install(cs); err != nil {
+		cs.conn.Close()
 		return nil, b.explain(err)
 	}
-	return h, nil
+	return cs, nil
 }
 
-// install makes h the hub. In the same step it gets the stranded feeds of its own
+// install makes h the control session. In the same step it gets the disconnected feeds of its own
 // server, so that no Attach in between gives a pane a second feed.
-func (b *Backend) install(h *hub) error {
+func (b *Backend) install(cs *controlSession) error {
 	b.mu.Lock()
-	// A hub that has ended by now would never pass the feeds on.
-	if err := h.conn.Err(); err != nil {
+	// A control session that has ended by now would never pass the feeds on.
+	if err := cs.conn.Err(); err != nil {
 		b.mu.Unlock()
 		return err
 	}
 	var resumed, foreign []*feed
-	for _, f := range b.stranded {
-		if f.server != h.instance {
+	for _, f := range b.disconnected {
+		if f.server != cs.instance {
 			foreign = append(foreign, f)
 		} else if f.life.Err() == nil {
 			resumed = append(resumed, f)
-			h.hush(f.ref.Pane)
+			cs.pauseOutput(f.ref.Pane)
 		}
 	}
 	for _, f := range resumed {
-		h.place(f, f.window)
+		cs.place(f, f.window)
 	}
-	b.hub, b.stranded = h, nil
+	b.controlSession, b.disconnected = cs, nil
 	b.mu.Unlock()
 	for _, f := range resumed {
-		h.resync(f)
+		cs.resync(f)
 	}
 	for _, f := range foreign {
-		f.lose(fmt.Errorf("the tmux server at %s has been replaced", h.socket))
+		f.lose(fmt.Errorf("the tmux server at %s has been replaced", cs.socket))
 	}
 	return nil
 }
 
-// retryRebuff gives a server that is exiting the time to go.
-func retryRebuff(ctx context.Context, limit time.Duration, try func() error) error {
+// retryIfRefused gives a server that is exiting the time to go.
+func retryIfRefused(ctx context.Context, limit time.Duration, try func() error) error {
 	for pause := 5 * time.Millisecond; ; pause *= 4 {
 		err := try()
-		if !errors.Is(err, errRebuffed) || pause > limit || !await.Pause(ctx, pause) {
+		if !errors.Is(err, errClientRefused) || pause > limit || !await.Pause(ctx, pause) {
 			return err
 		}
 	}
 }
 
-// reconnect looks after the stranded feeds until they have a hub or are lost.
-func (b *Backend) reconnect(ended *hub, cause error) {
+// reconnect looks after the disconnected feeds until they have a control session or are lost.
+func (b *Backend) reconnect(ended *controlSession, cause error) {
 	ended.conn.Close()
 	b.opts.Logger.Warn("lost the tmux connection", "socket", ended.socket, "cause", cause)
 	ctx, cancel := b.bounded(b.life, b.opts.Patience)
 	defer cancel()
-	backoff := await.Backoff{First: firstReconnect, Max: b.opts.beat()}
+	backoff := await.Backoff{First: firstReconnect, Max: b.opts.heartbeat()}
 	// A silent server has used up our patience already.
 	for !errors.Is(cause, control.ErrSilent) {
-		cause = b.withHub(ctx, joinOnly, func(*hub) error { return nil })
+		cause = b.withControlSession(ctx, joinOnly, func(*controlSession) error { return nil })
 		if cause == nil || errors.Is(cause, errNoServer) {
 			return
 		}
@@ -179,21 +179,23 @@ func (b *Backend) reconnect(ended *hub, cause error) {
 			break
 		}
 	}
-	b.loseStranded(cause)
+	b.loseDisconnected(cause)
 }
 
-func (b *Backend) loseStranded(cause error) {
+func (b *Backend) loseDisconnected(cause error) {
 	b.mu.Lock()
-	stranded := b.stranded
-	b.stranded = nil
+	disconnected := b.disconnected
+	b.disconnected = nil
 	b.mu.Unlock()
-	for _, f := range stranded {
+	for _, f := range disconnected {
 		f.lose(cause)
 	}
 }
 
 // isIdle, startIdle and stopIdle need b.mu.
-func (b *Backend) isIdle() bool { return b.hub != nil && b.calls == 0 && len(b.hub.feeds) == 0 }
+func (b *Backend) isIdle() bool {
+	return b.controlSession != nil && b.calls == 0 && len(b.controlSession.feeds) == 0
+}
 
 func (b *Backend) startIdle() {
 	if b.idle != nil || !b.isIdle() || b.life.Err() != nil {
@@ -202,7 +204,7 @@ func (b *Backend) startIdle() {
 	b.tasks.Add(1)
 	b.idle = time.AfterFunc(idleTime, func() {
 		defer b.tasks.Done()
-		b.hangUp(b.isIdle)
+		b.disconnect(b.isIdle)
 	})
 }
 
@@ -213,27 +215,27 @@ func (b *Backend) stopIdle() {
 	b.idle = nil
 }
 
-// hangUp ends the connection, if due says so under b.mu.
-func (b *Backend) hangUp(due func() bool) {
+// disconnect ends the connection, if due says so under b.mu.
+func (b *Backend) disconnect(due func() bool) {
 	_ = b.connecting.Lock(context.Background())
 	defer b.connecting.Unlock()
 	b.mu.Lock()
-	h := b.hub
-	if h == nil || !due() {
+	cs := b.controlSession
+	if cs == nil || !due() {
 		b.mu.Unlock()
 		return
 	}
-	b.hub = nil
+	b.controlSession = nil
 	b.mu.Unlock()
 
-	ctx, cancel := await.WithTimeout(context.Background(), b.opts.beat())
+	ctx, cancel := await.WithTimeout(context.Background(), b.opts.heartbeat())
 	defer cancel()
-	if !h.conn.Stalled() {
-		unlock, locked := b.lockBriefly(ctx, h.server)
+	if !cs.conn.Stalled() {
+		unlock, locked := b.lockBriefly(ctx, cs.server)
 		defer unlock()
 		if locked {
-			h.leave(ctx)
+			cs.leave(ctx)
 		}
 	}
-	h.conn.Close()
+	cs.conn.Close()
 }

@@ -22,8 +22,8 @@ import (
 var paneID = regexp.MustCompile(`^%(0|[1-9][0-9]{0,8})$`)
 
 // panesWhere expands format for each pane that meets condition, once for each session that it is in.
-func (h *hub) panesWhere(ctx context.Context, condition, format string) ([]string, error) {
-	blocks, err := h.conn.Query(ctx, new(control.Script).Add("list-panes", "-a", "-F", "#{?"+condition+","+format+",-}"))
+func (cs *controlSession) panesWhere(ctx context.Context, condition, format string) ([]string, error) {
+	blocks, err := cs.conn.Query(ctx, new(control.Script).Add("list-panes", "-a", "-F", "#{?"+condition+","+format+",-}"))
 	if err != nil {
 		return nil, err
 	}
@@ -74,13 +74,13 @@ func parseDescription(line string) (d description, err error) {
 	return d, nil
 }
 
-// abandoned reports whether only hubs keep the pane's window alive.
+// abandoned reports whether only control sessions keep the pane's window alive.
 func (d description) abandoned() bool {
-	// The list may leave out a person's session whose name is empty. Their pane is looked at again each beat.
+	// The list may leave out a person's session whose name is empty. Their pane is looked at again each heartbeat.
 	if d.tag.Instance == "" && d.links > len(d.sessions) {
 		return false
 	}
-	return !slices.ContainsFunc(d.sessions, func(name string) bool { return !strings.HasPrefix(name, hubPrefix) })
+	return !slices.ContainsFunc(d.sessions, func(name string) bool { return !strings.HasPrefix(name, controlSessionPrefix) })
 }
 
 // firstProcess is zero only if the process has certainly gone.

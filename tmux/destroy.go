@@ -30,7 +30,7 @@ func (p *pane) destroy(ctx context.Context) error {
 	if err := p.Err(); err != nil {
 		return err
 	}
-	if p.occupant != nil {
+	if p.adopted != nil {
 		return fmt.Errorf("%w: the pane is a person's; detach from it", errors.ErrUnsupported)
 	}
 	f := p.f
@@ -54,33 +54,33 @@ func (p *pane) destroy(ctx context.Context) error {
 
 // awaitLauncher is needed because tmux only hangs up on a pane that it closes.
 func (p *pane) awaitLauncher(ctx context.Context) error {
-	ctx, cancel := p.b.bounded(ctx, p.b.opts.beat())
+	ctx, cancel := p.b.bounded(ctx, p.b.opts.heartbeat())
 	defer cancel()
 	return p.f.first.Wait(ctx)
 }
 
 func (p *pane) closePane(ctx context.Context) error {
 	f := p.f
-	ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.beat())
+	ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.heartbeat())
 	defer cancel()
 	if f.launch != nil {
 		// Other handles, in any process, get the last output and the status.
-		announced, cancel := await.WithTimeout(f.life, p.b.opts.beat())
+		announced, cancel := await.WithTimeout(f.life, p.b.opts.heartbeat())
 		defer cancel()
 		select {
 		case <-announced.Done():
 		case <-ctx.Done():
 		}
 	}
-	return p.withHub(ctx, func(h *hub) error {
-		unlock, _ := p.b.lockBriefly(ctx, h.server)
+	return p.withControlSession(ctx, func(cs *controlSession) error {
+		unlock, _ := p.b.lockBriefly(ctx, cs.server)
 		defer unlock()
-		if _, err := h.conn.Do(ctx, new(control.Script).Add("kill-pane", "-t", f.ref.Pane)); err != nil && !control.Missing(err) {
+		if _, err := cs.conn.Do(ctx, new(control.Script).Add("kill-pane", "-t", f.ref.Pane)); err != nil && !control.Missing(err) {
 			return err
 		}
-		h.vanished(f)
+		cs.markGone(f)
 		if f.tag.Caller != "" {
-			h.balance(ctx, f.tag.Caller)
+			cs.balance(ctx, f.tag.Caller)
 		}
 		return nil
 	})

@@ -27,7 +27,7 @@ func (b *Backend) FilesPath() (string, error) {
 func (b *Backend) Stalled() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.hub != nil && b.hub.conn.Stalled()
+	return b.controlSession != nil && b.controlSession.conn.Stalled()
 }
 
 // DefaultPatience undoes the longer one that the tests give their backends.

@@ -36,9 +36,9 @@ type feed struct {
 	end  context.CancelCauseFunc
 
 	// These are guarded by the backend's mu.
-	hub     *hub
-	window  string
-	handles int
+	controlSession *controlSession
+	window         string
+	handles        int
 
 	mu      sync.Mutex
 	size    screen.Size
@@ -47,19 +47,19 @@ type feed struct {
 	program proctree.Process
 	scanner *launcher.Scanner
 	// While holds is above zero, output waits in held for an answer that it may have overtaken.
-	holds int
-	held  []byte
+	buffering int
+	buffered  []byte
 	// skipping says that output is of no use, because a capture will replace it.
 	skipping bool
 	sync     syncState
 }
 
-func (b *Backend) newFeed(h *hub, t tag, size screen.Size) (*feed, error) {
+func (b *Backend) newFeed(cs *controlSession, t tag, size screen.Size) (*feed, error) {
 	s, err := stream.New(stream.Options{Size: size, RingSize: b.opts.RingSize})
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{ref: b.ref(t), tag: t, server: h.instance, stream: s, size: size, typing: await.NewMutex(), drawn: make(chan struct{})}
+	f := &feed{ref: b.ref(t), tag: t, server: cs.instance, stream: s, size: size, typing: await.NewMutex(), drawn: make(chan struct{})}
 	f.markDrawn = sync.OnceFunc(func() { close(f.drawn) })
 	f.life, f.end = context.WithCancelCause(context.Background())
 	return f, nil
@@ -83,8 +83,8 @@ func (f *feed) output(data []byte) (cut bool) {
 	}
 	switch {
 	case f.skipping:
-	case f.holds > 0:
-		f.held = append(f.held, data...)
+	case f.buffering > 0:
+		f.buffered = append(f.buffered, data...)
 	default:
 		f.write(data)
 	}
@@ -117,9 +117,9 @@ func (f *feed) finish(exit backend.Exit) {
 }
 
 func (f *feed) flush() {
-	held := f.held
-	f.held = nil
-	f.write(held)
+	buffered := f.buffered
+	f.buffered = nil
+	f.write(buffered)
 }
 
 func (f *feed) resize(size screen.Size) error {
@@ -133,16 +133,16 @@ func (f *feed) resize(size screen.Size) error {
 	return nil
 }
 
-func (f *feed) hold() {
+func (f *feed) startBuffering() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.holds++
+	f.buffering++
 }
 
-func (f *feed) unhold() {
+func (f *feed) stopBuffering() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.holds--; f.holds == 0 {
+	if f.buffering--; f.buffering == 0 {
 		f.flush()
 	}
 }

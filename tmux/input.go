@@ -23,16 +23,16 @@ import (
 // keysPerCommand is well under the number of words that overflows tmux's parser.
 const keysPerCommand = 500
 
-// barred is true where input would be dropped, would reach other panes, or, pasted
+// inputBlocked is true where input would be dropped, would reach other panes, or, pasted
 // into a dead pane, would crash tmux before 3.4.
-const barred = "#{||:#{||:#{pane_dead},#{pane_input_off}},#{&&:#{pane_synchronized},#{!=:#{window_panes},1}}}"
+const inputBlocked = "#{||:#{||:#{pane_dead},#{pane_input_off}},#{&&:#{pane_synchronized},#{!=:#{window_panes},1}}}"
 
 const refusal = "panekit-refuses-input"
 
-// guardTries tells input that is barred from a guard that was [control.Overdue].
-const guardTries = 3
+// maxGuardTries tells input that is barred from a guard that was [control.Overdue].
+const maxGuardTries = 3
 
-func guarded(err error) bool {
+func failedGuard(err error) bool {
 	failure, ok := errors.AsType[*control.Refusal](err)
 	return ok && strings.Contains(failure.Message, refusal)
 }
@@ -47,7 +47,7 @@ type delivery struct {
 // a paste's brackets. The guard names a command that does not exist, so that it
 // fails the line, as it also does if tmux gives up on the condition.
 func (d *delivery) begin(p *pane) *control.Script {
-	pane, guard := p.f.ref.Pane, []string{"#{?" + barred + ",0,1}", "", refusal}
+	pane, guard := p.f.ref.Pane, []string{"#{?" + inputBlocked + ",0,1}", "", refusal}
 	if p.f.launch != nil && !p.server.version.givesUpOnFormats() {
 		// Open ruled out the rest, and this costs tmux less.
 		guard = []string{"#{pane_input_off}", refusal}
@@ -72,59 +72,59 @@ func (p *pane) Keys(ctx context.Context, keys ...backend.Key) error {
 			names = append(names, string(key))
 		}
 	}
-	return p.send(ctx, invalid, len(keys), func(ctx context.Context, h *hub) (bool, error) {
+	return p.send(ctx, invalid, len(keys), func(ctx context.Context, cs *controlSession) (bool, error) {
 		d := delivery{script: new(control.Script)}
 		d.begin(p)
 		for chunk := range slices.Chunk(names, keysPerCommand) {
 			d.script.Add(append([]string{"send-keys", "-t", p.f.ref.Pane, "--"}, chunk...)...)
 		}
-		return p.deliver(ctx, h, d)
+		return p.deliver(ctx, cs, d)
 	})
 }
 
 func (p *pane) Paste(ctx context.Context, text string) error {
-	return p.send(ctx, backend.CheckText(text), len(text), func(ctx context.Context, h *hub) (bool, error) {
+	return p.send(ctx, backend.CheckText(text), len(text), func(ctx context.Context, cs *controlSession) (bool, error) {
 		data := []byte(text)
 		// A terminal that we cannot open is no reason to refuse.
 		if err := ptyproc.CheckLineMode(p.f.tty, data); errors.Is(err, ptyproc.ErrLineTooLong) {
 			return false, err
 		}
-		return p.paste(ctx, h, data, "-p")
+		return p.paste(ctx, cs, data, "-p")
 	})
 }
 
 func (p *pane) Write(ctx context.Context, data []byte) error {
-	return p.send(ctx, nil, len(data), func(ctx context.Context, h *hub) (bool, error) {
-		return p.paste(ctx, h, data)
+	return p.send(ctx, nil, len(data), func(ctx context.Context, cs *controlSession) (bool, error) {
+		return p.paste(ctx, cs, data)
 	})
 }
 
 // paste goes through a file, as tmux logs its commands and cannot parse a NUL.
-func (p *pane) paste(ctx context.Context, h *hub, data []byte, flags ...string) (sent bool, err error) {
-	buffer := h.name + "." + strconv.FormatUint(h.pastes.Add(1), 10)
-	file := filepath.Join(h.files, buffer)
+func (p *pane) paste(ctx context.Context, cs *controlSession, data []byte, flags ...string) (sent bool, err error) {
+	buffer := cs.name + "." + strconv.FormatUint(cs.pastes.Add(1), 10)
+	file := filepath.Join(cs.files, buffer)
 	defer os.Remove(file)
 	// The directory may have been removed since we connected.
-	if err := errors.Join(launcher.MakeRuntimeDir(p.b.address.RuntimeDir), statefile.MkdirAll(h.files)); err != nil {
+	if err := errors.Join(launcher.MakeRuntimeDir(p.b.address.RuntimeDir), statefile.MkdirAll(cs.files)); err != nil {
 		return false, err
 	}
 	if err := os.WriteFile(file, data, 0o600); err != nil {
 		return false, err
 	}
-	if h.version.rewritesPastes() {
+	if cs.version.rewritesPastes() {
 		flags = append(flags, "-S")
 	}
 	d := delivery{script: new(control.Script).Add("load-buffer", "-b", buffer, control.Literal(file))}
 	d.begin(p).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
-	defer p.b.gate(ctx, h.server, (*flock.Flock).TryRLockContext)()
-	if sent, err = p.deliver(ctx, h, d); err != nil {
-		h.tell("delete-buffer", "-b", buffer)
+	defer p.b.lockDir(ctx, cs.server, (*flock.Flock).TryRLockContext)()
+	if sent, err = p.deliver(ctx, cs, d); err != nil {
+		cs.sendBestEffort("delete-buffer", "-b", buffer)
 	}
 	return sent, err
 }
 
 // send runs try, which says whether any input may have gone, once the pane can take it.
-func (p *pane) send(ctx context.Context, invalid error, size int, try func(context.Context, *hub) (sent bool, err error)) error {
+func (p *pane) send(ctx context.Context, invalid error, size int, try func(context.Context, *controlSession) (sent bool, err error)) error {
 	sent := false
 	err := p.Do(ctx, func(ctx context.Context) error {
 		if invalid != nil {
@@ -134,11 +134,11 @@ func (p *pane) send(ctx context.Context, invalid error, size int, try func(conte
 			return err
 		}
 		defer p.f.typing.Unlock()
-		if err := p.over(); err != nil || size == 0 {
+		if err := p.endCause(); err != nil || size == 0 {
 			return err
 		}
-		return p.withHub(ctx, func(h *hub) (err error) {
-			sent, err = try(ctx, h)
+		return p.withControlSession(ctx, func(cs *controlSession) (err error) {
+			sent, err = try(ctx, cs)
 			return err
 		})
 	})
@@ -151,32 +151,32 @@ func (p *pane) send(ctx context.Context, invalid error, size int, try func(conte
 	return fmt.Errorf("type into tmux pane %s: %w: %w", p.f.ref.Pane, backend.ErrNotSent, err)
 }
 
-func (p *pane) deliver(ctx context.Context, h *hub, d delivery) (sent bool, err error) {
+func (p *pane) deliver(ctx context.Context, cs *controlSession, d delivery) (sent bool, err error) {
 	// Input left with a server that is not answering could only end as uncertain.
-	if h.conn.Stalled() {
-		if _, err := h.conn.Do(ctx, h.conn.Ping()); err != nil {
+	if cs.conn.Stalled() {
+		if _, err := cs.conn.Do(ctx, cs.conn.Ping()); err != nil {
 			return false, err
 		}
 	}
-	if p.occupant != nil {
-		if err := p.occupant.hasTerminal(); err != nil {
+	if p.adopted != nil {
+		if err := p.adopted.hasTerminal(); err != nil {
 			return false, err
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	_, err = h.conn.Do(ctx, d.script)
-	for tries := 1; guarded(err) && tries < guardTries; tries++ {
-		_, err = h.conn.Do(ctx, d.script)
+	_, err = cs.conn.Do(ctx, d.script)
+	for tries := 1; failedGuard(err) && tries < maxGuardTries; tries++ {
+		_, err = cs.conn.Do(ctx, d.script)
 	}
 	failure, refused := errors.AsType[*control.Refusal](err)
 	if !refused {
 		return !errors.Is(err, control.ErrUnsent), err
 	}
-	if p.refresh(ctx) == nil && p.over() != nil {
-		err = p.over()
-	} else if guarded(err) {
+	if p.refresh(ctx) == nil && p.endCause() != nil {
+		err = p.endCause()
+	} else if failedGuard(err) {
 		err = errors.New("the pane is synchronised with others or has its input off; turn off synchronize-panes, or run select-pane -e")
 	}
 	return failure.Index > d.types, err

@@ -44,7 +44,7 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 
 // lockBriefly is lock for what has to happen even if the holder is stuck.
 func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), locked bool) {
-	ctx, cancel := await.WithTimeout(ctx, b.opts.beat())
+	ctx, cancel := await.WithTimeout(ctx, b.opts.heartbeat())
 	defer cancel()
 	if unlock, err := b.lock(ctx, s); err == nil {
 		return unlock, true
@@ -52,18 +52,18 @@ func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), lo
 	return func() {}, false
 }
 
-// gate holds a second lock, on the directory of files, for what cannot wait on the
+// lockDir takes a second lock, on the directory of files, for what cannot wait on the
 // first and yet sets off that crash. A client that is connecting holds it alone. It is
 // shared by a paste, which tmux announces from 3.4, and by the shells that clear up
 // after a killed owner. Whoever cannot get it in time goes on without.
-func (b *Backend) gate(ctx context.Context, s *server, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (release func()) {
-	ctx, cancel := await.WithTimeout(ctx, b.opts.beat())
+func (b *Backend) lockDir(ctx context.Context, s *server, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (release func()) {
+	ctx, cancel := await.WithTimeout(ctx, b.opts.heartbeat())
 	defer cancel()
 	// If the directory is missing, no other client is attached.
-	gate := flock.New(s.files, flock.SetFlag(os.O_RDONLY))
-	_, _ = take(gate, ctx, time.Millisecond)
-	return func() { _ = gate.Close() }
+	dirLock := flock.New(s.files, flock.SetFlag(os.O_RDONLY))
+	_, _ = take(dirLock, ctx, time.Millisecond)
+	return func() { _ = dirLock.Close() }
 }
 
-// shareGate is gate for a shell, with the directory in $1. macOS has no flock(1).
-const shareGate = `command exec 9<"$1" && flock -s -w 2 9`
+// shareDirLock is lockDir for a shell, with the directory in $1. macOS has no flock(1).
+const shareDirLock = `command exec 9<"$1" && flock -s -w 2 9`

@@ -38,8 +38,8 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 	}
 	var p *pane
 	if err == nil {
-		err = b.withHub(ctx, r, func(h *hub) (err error) {
-			o.hub = h
+		err = b.withControlSession(ctx, r, func(cs *controlSession) (err error) {
+			o.controlSession = cs
 			p, err = o.open(ctx)
 			return err
 		})
@@ -52,7 +52,7 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 
 // An opening is one call of Open.
 type opening struct {
-	*hub
+	*controlSession
 	spec backend.Spec
 	cmd  execspec.Command
 	tag  tag
@@ -116,7 +116,7 @@ func (o *opening) createUnlessTaken(ctx context.Context) (*pane, tag, error) {
 }
 
 func (o *opening) create(ctx context.Context) (*pane, error) {
-	f, err := o.b.newFeed(o.hub, o.tag, o.cmd.Size)
+	f, err := o.b.newFeed(o.controlSession, o.tag, o.cmd.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (o *opening) create(ctx context.Context) (*pane, error) {
 	if err != nil {
 		// The pane may yet be made. Without its files it runs nothing, and closes.
 		_ = p.Detach()
-		o.tell("kill-session", "-t", "="+o.session)
+		o.sendBestEffort("kill-session", "-t", "="+o.session)
 		return nil, errors.Join(err, l.Remove(), o.b.Reap(ctx, o.cmd.Marker))
 	}
 	if o.tag.Caller != "" {
@@ -210,7 +210,7 @@ func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 		o.add(f, cmp.Or(o.place.window, d.window))
 	} else if d.pane != "" {
 		// It may not be in a session of the name that we asked for.
-		o.tell("kill-pane", "-t", d.pane)
+		o.sendBestEffort("kill-pane", "-t", d.pane)
 	}
 	o.b.mu.Unlock()
 	if err == nil {

@@ -78,8 +78,8 @@ func (o Options) withDefaults() (_ Options, err error) {
 	return o, nil
 }
 
-// beat is the pace of the connection's heartbeat, and the bound on what is only a courtesy.
-func (o Options) beat() time.Duration { return o.Patience / control.Beats }
+// heartbeat is the pace of the connection's heartbeat, and the bound on what is only a courtesy.
+func (o Options) heartbeat() time.Duration { return o.Patience / control.Beats }
 
 func programName() (string, error) {
 	path, err := os.Executable()

@@ -22,8 +22,8 @@ type pane struct {
 	b      *Backend
 	f      *feed
 	server *server
-	// occupant is set if the pane was adopted.
-	occupant   *occupant
+	// adopted is set if the pane was adopted.
+	adopted    *adoptedProgram
 	reattached bool
 	destroyed  atomic.Bool
 }
@@ -45,17 +45,17 @@ func (p *pane) Detach() error {
 		return nil
 	}
 	if f.handles--; f.handles == 0 {
-		b.stranded = slices.DeleteFunc(b.stranded, func(other *feed) bool { return other == f })
-		if f.hub != nil {
-			f.hub.remove(f)
+		b.disconnected = slices.DeleteFunc(b.disconnected, func(other *feed) bool { return other == f })
+		if f.controlSession != nil {
+			f.controlSession.remove(f)
 		}
 	}
 	return nil
 }
 
 func (p *pane) Ref() backend.Ref {
-	if p.occupant != nil {
-		return backend.Ref{Address: p.f.ref.Address, Instance: p.occupant.instance(p.f.server), Pane: p.f.ref.Pane, Adopted: true}
+	if p.adopted != nil {
+		return backend.Ref{Address: p.f.ref.Address, Instance: p.adopted.instance(p.f.server), Pane: p.f.ref.Pane, Adopted: true}
 	}
 	return p.f.ref
 }
@@ -72,8 +72,8 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 	// -E leaves the session's environment alone.
 	attach := []string{p.server.binary, "-S", p.server.socket, "attach-session", "-E"}
 	switch {
-	case p.occupant != nil:
-		info.PID = p.occupant.leader.PID
+	case p.adopted != nil:
+		info.PID = p.adopted.leader.PID
 	case f.tag.Session != "":
 		info.Watch = append(attach, "-t", f.tag.Session)
 	default:
@@ -91,25 +91,25 @@ func (p *pane) Info(context.Context) (backend.Info, error) {
 func (p *pane) Processes(ctx context.Context) (started []backend.Process, err error) {
 	err = p.Do(ctx, func(ctx context.Context) error {
 		program := p.f.identify()
-		if p.occupant != nil {
-			program = p.occupant.leader
+		if p.adopted != nil {
+			program = p.adopted.leader
 		}
 		if program.PID == 0 {
 			return nil // The program has yet to start.
 		}
-		started, err = p.b.processes.Offspring(ctx, program.Tree(p.f.tag.Marker), p.f.first.PID)
+		started, err = p.b.processes.Descendants(ctx, program.Tree(p.f.tag.Marker), p.f.first.PID)
 		return err
 	})
 	return started, err
 }
 
-// withHub runs call on the connection to the pane's own server, and never another's.
-func (p *pane) withHub(ctx context.Context, call func(*hub) error) error {
-	err := p.b.withHub(ctx, joinOnly, func(h *hub) error {
-		if h.instance != p.f.server {
+// withControlSession runs call on the connection to the pane's own server, and never another's.
+func (p *pane) withControlSession(ctx context.Context, call func(*controlSession) error) error {
+	err := p.b.withControlSession(ctx, joinOnly, func(cs *controlSession) error {
+		if cs.instance != p.f.server {
 			return errNoServer
 		}
-		return call(h)
+		return call(cs)
 	})
 	if errors.Is(err, errNoServer) {
 		return fmt.Errorf("%w: %w at %s", backend.ErrLost, err, p.server.socket)
@@ -119,9 +119,9 @@ func (p *pane) withHub(ctx context.Context, call func(*hub) error) error {
 
 // refresh brings the feed up to date with tmux.
 func (p *pane) refresh(ctx context.Context) error {
-	return p.withHub(ctx, func(h *hub) error {
+	return p.withControlSession(ctx, func(cs *controlSession) error {
 		checked := make(chan error, 1)
-		h.check(p.f, func(err error) { checked <- err })
+		cs.check(p.f, func(err error) { checked <- err })
 		select {
 		case err := <-checked:
 			if control.Missing(err) {
@@ -134,13 +134,13 @@ func (p *pane) refresh(ctx context.Context) error {
 	})
 }
 
-// over returns why the program can take no more calls, or nil.
-func (p *pane) over() error {
+// endCause returns why the program can take no more calls, or nil.
+func (p *pane) endCause() error {
 	if cause := context.Cause(p.f.life); cause != nil {
 		return cause
 	}
-	if p.occupant != nil {
-		return p.occupant.quit()
+	if p.adopted != nil {
+		return p.adopted.checkRunning()
 	}
 	return nil
 }
@@ -148,7 +148,7 @@ func (p *pane) over() error {
 func (p *pane) exit() backend.Exit {
 	p.f.mu.Lock()
 	defer p.f.mu.Unlock()
-	if p.f.life.Err() == nil || p.occupant != nil && p.occupant.leader.PID != p.occupant.first {
+	if p.f.life.Err() == nil || p.adopted != nil && p.adopted.leader.PID != p.adopted.first {
 		return backend.ExitUnknown
 	}
 	return p.f.exit
@@ -159,12 +159,12 @@ func (p *pane) Liveness(ctx context.Context) backend.Liveness {
 		if cause := context.Cause(p.f.life); cause != nil {
 			return cause
 		}
-		ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.beat())
+		ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.heartbeat())
 		defer cancel()
 		if err := p.refresh(ctx); err != nil {
 			return err
 		}
-		return p.over()
+		return p.endCause()
 	})
 	switch {
 	case err == nil:
@@ -177,10 +177,10 @@ func (p *pane) Liveness(ctx context.Context) backend.Liveness {
 
 func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
 	err := p.Do(ctx, func(ctx context.Context) error {
-		if p.occupant != nil {
-			return p.awaitOccupant(ctx)
+		if p.adopted != nil {
+			return p.awaitAdoptedProgram(ctx)
 		}
-		if err := p.over(); err != nil {
+		if err := p.endCause(); err != nil {
 			return err
 		}
 		select {
@@ -198,13 +198,13 @@ func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
 
 func (p *pane) Resize(ctx context.Context, size screen.Size) error {
 	err := p.Do(ctx, func(ctx context.Context) error {
-		if p.occupant != nil {
+		if p.adopted != nil {
 			return fmt.Errorf("%w: the pane is a person's", errors.ErrUnsupported)
 		}
 		if err := execspec.CheckSize(size); err != nil {
 			return err
 		}
-		if err := p.over(); err != nil {
+		if err := p.endCause(); err != nil {
 			return err
 		}
 		command := "resize-window"
@@ -213,10 +213,10 @@ func (p *pane) Resize(ctx context.Context, size screen.Size) error {
 		}
 		script := new(control.Script).Add(command, "-t", p.f.ref.Pane, "-x", strconv.Itoa(size.Cols), "-y", strconv.Itoa(size.Rows))
 		// What the program draws for the new size may overtake the answer.
-		p.f.hold()
-		defer p.f.unhold()
-		err := p.withHub(ctx, func(h *hub) error {
-			_, err := h.conn.Do(ctx, script)
+		p.f.startBuffering()
+		defer p.f.stopBuffering()
+		err := p.withControlSession(ctx, func(cs *controlSession) error {
+			_, err := cs.conn.Do(ctx, script)
 			return err
 		})
 		if err != nil {

@@ -22,32 +22,32 @@ type syncState struct {
 }
 
 // follow starts f's output again from a capture, as its pane is now in window.
-func (h *hub) follow(f *feed, window string) {
+func (cs *controlSession) follow(f *feed, window string) {
 	f.mu.Lock()
 	f.skipping = true
 	f.mu.Unlock()
-	h.b.mu.Lock()
-	h.remove(f)
+	cs.b.mu.Lock()
+	cs.remove(f)
 	if f.handles > 0 {
-		h.place(f, window)
+		cs.place(f, window)
 	}
-	following := f.hub == h
-	h.b.mu.Unlock()
+	following := f.controlSession == cs
+	cs.b.mu.Unlock()
 	if following {
-		h.resync(f)
+		cs.resync(f)
 	}
 }
 
 // check asks how f's pane is, acts on the answer, and passes any failure to then.
 // Output waits meanwhile, as it may be drawn for a size that we do not know yet.
-func (h *hub) check(f *feed, then func(error)) {
-	f.hold()
-	h.conn.Ask(describe(f.ref.Pane), func(blocks []control.Block, err error) {
+func (cs *controlSession) check(f *feed, then func(error)) {
+	f.startBuffering()
+	cs.conn.Ask(describe(f.ref.Pane), func(blocks []control.Block, err error) {
 		d, err := described(blocks, err)
-		if h.reconcile(f, d, err) {
-			h.observe(f, d)
+		if cs.reconcile(f, d, err) {
+			cs.observe(f, d)
 		}
-		f.unhold()
+		f.stopBuffering()
 		if then != nil {
 			then(err)
 		}
@@ -55,55 +55,55 @@ func (h *hub) check(f *feed, then func(error)) {
 }
 
 // reconcile deals with a pane that has gone or moved, and reports whether it has done neither.
-func (h *hub) reconcile(f *feed, d description, err error) (inPlace bool) {
+func (cs *controlSession) reconcile(f *feed, d description, err error) (inPlace bool) {
 	if errors.Is(err, control.ErrBroken) {
 		return false
 	}
-	h.b.mu.Lock()
-	following, window := f.hub == h, f.window
-	h.b.mu.Unlock()
+	cs.b.mu.Lock()
+	following, window := f.controlSession == cs, f.window
+	cs.b.mu.Unlock()
 	switch {
 	case control.Missing(err), err == nil && d.abandoned():
-		h.vanished(f)
+		cs.markGone(f)
 	case err != nil:
-		h.giveUp(f, err)
+		cs.giveUp(f, err)
 	case !following:
-	case d.window != window || !slices.Contains(d.sessions, h.name):
-		h.follow(f, d.window)
+	case d.window != window || !slices.Contains(d.sessions, cs.name):
+		cs.follow(f, d.window)
 	default:
 		return true
 	}
 	return false
 }
 
-// vanished ends the feed of a pane that is no more.
-func (h *hub) vanished(f *feed) {
+// markGone ends the feed of a pane that is no more.
+func (cs *controlSession) markGone(f *feed) {
 	f.mu.Lock()
 	f.gone = true
 	f.mu.Unlock()
 	f.exited(backend.ExitUnknown)
-	h.drop(f)
+	cs.drop(f)
 }
 
-func (h *hub) drop(f *feed) {
-	h.b.mu.Lock()
-	defer h.b.mu.Unlock()
-	h.remove(f)
+func (cs *controlSession) drop(f *feed) {
+	cs.b.mu.Lock()
+	defer cs.b.mu.Unlock()
+	cs.remove(f)
 }
 
-func (h *hub) giveUp(f *feed, cause error) {
+func (cs *controlSession) giveUp(f *feed, cause error) {
 	f.lose(cause)
-	h.drop(f)
+	cs.drop(f)
 }
 
-func (h *hub) observe(f *feed, d description) {
+func (cs *controlSession) observe(f *feed, d description) {
 	f.mu.Lock()
 	err := f.resize(d.size)
 	running := f.sync.running
 	f.mu.Unlock()
 	switch {
 	case err != nil:
-		h.giveUp(f, err)
+		cs.giveUp(f, err)
 	case d.dead && !running:
 		f.exited(d.exit())
 	}
@@ -114,53 +114,53 @@ func (h *hub) observe(f *feed, d description) {
 // An answer marks no place in a pane's output, which can overtake it. So the pane
 // is paused first, and continued on the same line as the capture: whatever then
 // arrives, before the answer or after, follows the capture exactly.
-func (h *hub) resync(f *feed) {
+func (cs *controlSession) resync(f *feed) {
 	f.mu.Lock()
 	running := f.sync.running
 	f.sync.running, f.sync.again, f.skipping = true, running, true
 	f.mu.Unlock()
 	if !running {
-		h.capture(f)
+		cs.capture(f)
 	}
 }
 
-func (h *hub) capture(f *feed) {
+func (cs *controlSession) capture(f *feed) {
 	pane := f.ref.Pane
-	h.conn.Send(new(control.Script).Add("refresh-client", "-A", pane+":pause"), func([]control.Block, error) {
+	cs.conn.Send(new(control.Script).Add("refresh-client", "-A", pane+":pause"), func([]control.Block, error) {
 		f.mu.Lock()
-		f.sync.again, f.sync.fresh, f.skipping, f.held = false, true, false, nil
-		f.holds++
+		f.sync.again, f.sync.fresh, f.skipping, f.buffered = false, true, false, nil
+		f.buffering++
 		f.mu.Unlock()
-		h.conn.Send(h.captureScript(pane).Add("refresh-client", "-A", pane+":continue"), func(blocks []control.Block, err error) {
+		cs.conn.Send(cs.captureScript(pane).Add("refresh-client", "-A", pane+":continue"), func(blocks []control.Block, err error) {
 			if err != nil || !captureOverdue(blocks) {
-				h.captured(f, blocks, err)
+				cs.captured(f, blocks, err)
 				return
 			}
 			f.mu.Lock()
-			f.skipping, f.held = true, nil
-			f.holds--
+			f.skipping, f.buffered = true, nil
+			f.buffering--
 			f.mu.Unlock()
-			h.capture(f)
+			cs.capture(f)
 		})
 	})
 }
 
-func (h *hub) captured(f *feed, blocks []control.Block, err error) {
-	defer f.unhold()
+func (cs *controlSession) captured(f *feed, blocks []control.Block, err error) {
+	defer f.stopBuffering()
 	d, err := described(blocks, err)
 	f.mu.Lock()
 	again := f.sync.again
 	f.sync.running = false
 	if err == nil {
-		err = f.restore(d, blocks[2:], h.version)
+		err = f.restore(d, blocks[2:], cs.version)
 	}
 	f.mu.Unlock()
 	switch {
-	case !h.reconcile(f, d, err):
+	case !cs.reconcile(f, d, err):
 	case again:
-		h.resync(f)
+		cs.resync(f)
 	default:
-		h.observe(f, d)
+		cs.observe(f, d)
 		f.markDrawn()
 	}
 }

@@ -78,14 +78,14 @@ func (s *server) findBinary(ctx context.Context, name string) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w; install tmux 3.2a or later", backend.ErrUnavailable, err)
 	}
-	said, err := s.run(ctx, "-V")
-	number, isTmux := strings.CutPrefix(said, "tmux ")
+	output, err := s.run(ctx, "-V")
+	number, isTmux := strings.CutPrefix(output, "tmux ")
 	s.version = parseVersion(number)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: ask %s for its version: %w", backend.ErrUnavailable, s.binary, err)
 	case !isTmux:
-		return fmt.Errorf("%w: %s is not tmux: -V printed %.80q", backend.ErrUnavailable, s.binary, said)
+		return fmt.Errorf("%w: %s is not tmux: -V printed %.80q", backend.ErrUnavailable, s.binary, output)
 	case !s.version.atLeast(3, 2, 'a'):
 		return fmt.Errorf("%w: %s is tmux %s, which is too old; install 3.2a or later", backend.ErrUnavailable, s.binary, number)
 	}
@@ -109,12 +109,12 @@ func (s *server) run(ctx context.Context, args ...string) (string, error) {
 	// A frozen server holds the pipe that the client passed to it.
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
-	said := strings.TrimSpace(string(out))
+	output := strings.TrimSpace(string(out))
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil:
-		return "", fmt.Errorf("%w: %.200q", err, said)
+		return "", fmt.Errorf("%w: %.200q", err, output)
 	}
-	return said, nil
+	return output, nil
 }

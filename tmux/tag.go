@@ -52,8 +52,8 @@ func decodeTag(pane, text string) tag {
 }
 
 // tags returns the tags that start with key, once for each pane.
-func (h *hub) tags(ctx context.Context, key string) ([]tag, error) {
-	lines, err := h.panesWhere(ctx, "#{m:"+key+"?*,#{"+tagOption+"}}", "#{pane_id} #{"+tagOption+"}")
+func (cs *controlSession) tags(ctx context.Context, key string) ([]tag, error) {
+	lines, err := cs.panesWhere(ctx, "#{m:"+key+"?*,#{"+tagOption+"}}", "#{pane_id} #{"+tagOption+"}")
 	if err != nil {
 		return nil, err
 	}

@@ -156,11 +156,11 @@ func TestLaterLayersOfTheEnvironmentWin(t *testing.T) {
 	}
 }
 
-func TestBrandStaysTheSameAndIsNoOrdinaryLimit(t *testing.T) {
-	if got := execspec.BrandOf("0123456789abcdef"); got != 6890315092512111224 || !got.Valid() {
+func TestLimitTagStaysTheSameAndIsNoOrdinaryLimit(t *testing.T) {
+	if got := execspec.LimitTagOf("0123456789abcdef"); got != 6890315092512111224 || !got.Valid() {
 		t.Errorf("got %d", got)
 	}
-	for _, limit := range []execspec.Brand{0, 1024, 1<<32 - 1, 1<<64 - 1} {
+	for _, limit := range []execspec.LimitTag{0, 1024, 1<<32 - 1, 1<<64 - 1} {
 		if limit.Valid() {
 			t.Errorf("%d passes for a brand", limit)
 		}

@@ -36,8 +36,8 @@ func OnlyFiles(files ...*os.File) []*os.File {
 }
 
 // Disown readies cmd to start a server that outlives us. It gets none of our descriptors
-// and not our [Brand], so that its panes do not end with one that we happen to run in.
+// and not our [LimitTag], so that its panes do not end with one that we happen to run in.
 func Disown(cmd *exec.Cmd) {
 	cmd.ExtraFiles = OnlyFiles(nil, nil, nil)[3:]
-	unbrand(cmd)
+	clearLimitTag(cmd)
 }

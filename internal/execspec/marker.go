@@ -27,21 +27,21 @@ func CheckMarker(marker string) error {
 	return nil
 }
 
-// A Brand is a marker in the form of a soft limit on file locks. Linux does not enforce
+// A LimitTag is a marker in the form of a soft limit on file locks. Linux does not enforce
 // that limit, but hands it down through fork, exec and setsid, so it stays with a
 // process that clears or overwrites its environment. Under a finite hard limit, and
 // on macOS, programs get none.
-type Brand uint64
+type LimitTag uint64
 
-// brandFloor puts every brand far above any limit that is meant as one, and below "unlimited".
-const brandFloor = 1 << 62
+// limitTagFloor puts every limit tag far above any limit that is meant as one, and below "unlimited".
+const limitTagFloor = 1 << 62
 
-// BrandOf returns marker's brand, from which the marker cannot be told.
+// LimitTagOf returns marker's limit tag, from which the marker cannot be told.
 // A pane may outlive the build that opened it, so the formula must stay as it is.
-func BrandOf(marker string) Brand {
+func LimitTagOf(marker string) LimitTag {
 	sum := sha256.Sum256([]byte(marker))
-	return Brand(brandFloor + binary.BigEndian.Uint64(sum[:])%brandFloor)
+	return LimitTag(limitTagFloor + binary.BigEndian.Uint64(sum[:])%limitTagFloor)
 }
 
-// Valid reports whether a limit is some marker's brand.
-func (b Brand) Valid() bool { return b/brandFloor == 1 }
+// Valid reports whether a limit is some marker's limit tag.
+func (b LimitTag) Valid() bool { return b/limitTagFloor == 1 }

@@ -17,17 +17,17 @@ func (l *Launcher) writeCommand(script []byte) (err error) {
 	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if l.claim, err = statefile.TryLock(name); err != nil {
+	if l.commandLock, err = statefile.TryLock(name); err != nil {
 		return err
 	}
 	return os.WriteFile(name, script, 0o600)
 }
 
-// Release ends Prepare's claim on the command: if the launcher has not taken it by
+// Release ends Prepare's lock on the command: if the launcher has not taken it by
 // now, [Sweep] may delete it. It is idempotent.
 func (l *Launcher) Release() {
-	if l.claim != nil {
-		_ = l.claim.Unlock()
+	if l.commandLock != nil {
+		_ = l.commandLock.Unlock()
 	}
 }
 
@@ -38,13 +38,13 @@ func Sweep(root, pattern string) {
 	names, _ := fs.Glob(os.DirFS(root), path.Join(pattern, commandFile))
 	for _, name := range names {
 		name = filepath.Join(root, name)
-		// An empty one may be about to be claimed.
+		// An empty one may be about to be locked.
 		if info, err := os.Stat(name); err != nil || info.Size() == 0 {
 			continue
 		}
-		if claim, err := statefile.TryLock(name); err == nil {
+		if commandLock, err := statefile.TryLock(name); err == nil {
 			_ = os.Remove(name)
-			_ = claim.Unlock()
+			_ = commandLock.Unlock()
 		}
 	}
 }

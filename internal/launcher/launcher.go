@@ -72,8 +72,8 @@ type Options struct {
 type Launcher struct {
 	dir    string
 	record record
-	// claim is Prepare's lock on the command, and nil after Open.
-	claim *statefile.Lock
+	// commandLock is Prepare's lock on the command, and nil after Open.
+	commandLock *statefile.Lock
 }
 
 // Prepare writes a launch into the private directory dir, replacing any earlier

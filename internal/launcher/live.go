@@ -14,8 +14,8 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
-// HangUp is how long a launcher gets to follow its pane or its server when that has gone.
-const HangUp = 2 * time.Second
+// HangUpTimeout is how long a launcher gets to follow its pane or its server when that has gone.
+const HangUpTimeout = 2 * time.Second
 
 const (
 	// exitVar holds the program's status in the environment of the sleep that launcher.sh lingers with.
@@ -43,7 +43,7 @@ func Running(match func(dir string) bool) ([]Live, error) {
 	}
 	var found []Live
 	for _, leader := range leaders {
-		seen, err := proctree.Sight(leader.PID)
+		seen, err := proctree.Describe(leader.PID)
 		if errors.Is(err, os.ErrProcessDone) || errors.Is(err, os.ErrPermission) {
 			continue
 		}
@@ -75,7 +75,7 @@ func (l Live) Program() (proctree.Process, error) {
 func (l Live) Exit() (exit backend.Exit, ended bool) {
 	helpers, _ := proctree.Rows(func(r proctree.Row) bool { return r.Parent == l.PID && r.Group == l.PID })
 	for _, helper := range helpers {
-		if seen, _ := proctree.Sight(helper.PID); len(seen.Argv) == 0 || filepath.Base(seen.Argv[0]) != "sleep" {
+		if seen, _ := proctree.Describe(helper.PID); len(seen.Argv) == 0 || filepath.Base(seen.Argv[0]) != "sleep" {
 			continue
 		}
 		if status, err := strconv.Atoi(helper.Getenv(exitVar)); err == nil {
@@ -108,7 +108,7 @@ func (l Live) WaitExit(ctx context.Context) (backend.Exit, error) {
 // Nobody can reach such a pane to destroy it, so it closes one whose program has ended.
 // If a program still runs it ends nothing, and its error matches [backend.ErrLost].
 func ConfirmGone(ctx context.Context, launchers []Live, socket string) error {
-	waiting, cancel := await.WithTimeout(ctx, HangUp)
+	waiting, cancel := await.WithTimeout(ctx, HangUpTimeout)
 	defer cancel()
 	for _, l := range launchers {
 		if l.Wait(waiting) == nil {

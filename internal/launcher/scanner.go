@@ -58,13 +58,13 @@ func (s *Scanner) Scan(chunk []byte) (out []byte, exit backend.Exit, exited bool
 			break
 		}
 		at += next
-		if end := at + size; end <= len(out) && s.opens(out[at:end]) {
+		if end := at + size; end <= len(out) && s.beginsAnnouncement(out[at:end]) {
 			status, _ := strconv.Atoi(string(out[at+len(s.prefix):][:statusDigits]))
 			return append(out[:at:at], out[end:]...), backend.Exit(status), true
 		}
 	}
 	for at := max(0, len(out)-size+1); at < len(out); at++ {
-		if out[at] == s.prefix[0] && s.opens(out[at:]) {
+		if out[at] == s.prefix[0] && s.beginsAnnouncement(out[at:]) {
 			s.held = bytes.Clone(out[at:])
 			return out[:at], 0, false
 		}
@@ -79,8 +79,8 @@ func (s *Scanner) Flush() []byte {
 	return held
 }
 
-// opens reports whether p is an announcement, or the start of one.
-func (s *Scanner) opens(p []byte) bool {
+// beginsAnnouncement reports whether p is an announcement, or the start of one.
+func (s *Scanner) beginsAnnouncement(p []byte) bool {
 	n := min(len(p), len(s.prefix))
 	digits := p[n:min(len(p), n+statusDigits)]
 	return bytes.HasPrefix(s.prefix, p[:n]) &&

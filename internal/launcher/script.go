@@ -23,7 +23,7 @@ var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 const preamble = "set +aeuvxC\n"
 
 // launcherScript is the pane's first process. It never holds the program's
-// environment or brand, and so is never taken for one of its strays.
+// environment or limit tag, and so is never taken for one of its strays.
 func (l *Launcher) launcherScript(opts Options) []byte {
 	linger := int(math.Ceil(cmp.Or(opts.Linger, defaultLinger).Seconds()))
 	return fmt.Appendf(nil, "%sdir=%s shell=%s announce=%s linger=%d\n%s",
@@ -36,7 +36,7 @@ func (l *Launcher) launcherScript(opts Options) []byte {
 // NAME=value travels in a carrier variable, which env -S expands within itself.
 func (l *Launcher) commandScript(cmd execspec.Command, opts Options) ([]byte, error) {
 	script := fmt.Appendf(nil, "%s%sexec 2>&1\nPATH=/usr/bin:/bin:$PATH\nrm -f %s\necho $$ >>%s\nprintf x 1<>%s\ncd -P %s || exit 126\n",
-		preamble, cmd.BrandLine(), execspec.Quote(l.path(commandFile)), execspec.Quote(l.path(pidFile)), execspec.Quote(l.path(pidFIFO)), execspec.Quote(cmd.Dir))
+		preamble, cmd.LimitTagLine(), execspec.Quote(l.path(commandFile)), execspec.Quote(l.path(pidFile)), execspec.Quote(l.path(pidFIFO)), execspec.Quote(cmd.Dir))
 	script = append(script, "words='-i --'\n"...)
 	// The command's variables follow the pane's, and so win.
 	for _, name := range append([]string{"TERM", "COLORTERM"}, opts.PaneVars...) {

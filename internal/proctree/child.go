@@ -24,9 +24,9 @@ type Child struct {
 
 // Spawn starts cmd with files as its descriptors, from 0 up, and no others; nil is a closed one.
 // If terminal is set, files[0] becomes its controlling terminal.
-// It has the brand of cmd's marker from the start. The caller must call [Child.Reap] once.
+// It has the limit tag of cmd's marker from the start. The caller must call [Child.Reap] once.
 func Spawn(cmd execspec.Command, terminal bool, files ...*os.File) (*Child, error) {
-	cmd = cmd.Branded()
+	cmd = cmd.WithLimitTag()
 	handle, err := os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   append([]string{}, cmd.Env...), // nil would mean ours

@@ -16,16 +16,16 @@ import (
 const Grace = 2 * time.Second
 
 const (
-	// killBound limits the wait for killed processes, which a hung disk can hold for ever.
-	killBound = 10 * time.Second
-	// freezeRounds limits the chase of processes that fork as they are stopped.
-	freezeRounds = 16
-	// leaderMemory is how long a departed leader's id is believed: far less than the system takes to use every id once.
-	leaderMemory = 3 * time.Second
+	// killTimeout limits the wait for killed processes, which a hung disk can hold for ever.
+	killTimeout = 10 * time.Second
+	// maxStopRounds limits the chase of processes that fork as they are stopped.
+	maxStopRounds = 16
+	// leaderIDLifetime is how long a departed leader's id is believed: far less than the system takes to use every id once.
+	leaderIDLifetime = 3 * time.Second
 )
 
 // A Tree is a program, every process no older than it that carries its marker or
-// that marker's [execspec.Brand], their descendants, and the members of the groups
+// that marker's [execspec.LimitTag], their descendants, and the members of the groups
 // and sessions that any of those leads.
 type Tree struct {
 	// PID is the program, or 0 if it is not known.
@@ -59,15 +59,15 @@ func End(ctx context.Context, tree Tree, grace time.Duration) error {
 // is cut short: a cancelled caller must not leak processes. It fails if some
 // process could not be ended, such as one that runs as another user.
 func (s *Scanner) End(ctx context.Context, tree Tree, grace time.Duration) error {
-	h := s.newHunt(tree)
-	asking, cancel := await.WithTimeout(ctx, grace)
+	members := s.newSearch(tree)
+	terminating, cancel := await.WithTimeout(ctx, grace)
 	defer cancel()
-	if h.ask(asking) {
+	if members.terminate(terminating) {
 		return nil
 	}
-	killing, cancel := await.WithTimeout(context.WithoutCancel(ctx), killBound)
+	killing, cancel := await.WithTimeout(context.WithoutCancel(ctx), killTimeout)
 	defer cancel()
-	return h.kill(killing)
+	return members.kill(killing)
 }
 
 // Reap is a backend's Reap: it checks marker, and ends every process that carries it.
@@ -87,49 +87,49 @@ func (t Tree) root() (Process, bool) {
 	return root, err == nil && marker != "" && marker == t.Marker
 }
 
-// A hunt remembers what was once in a tree, since a parent's exit erases the proof.
-type hunt struct {
+// A search remembers what was once in a tree, since a parent's exit erases the proof.
+type search struct {
 	scanner *Scanner
 	tree    Tree
 	ours    map[int]uint64 // pid to start
 	// leaders were ours at the last look. The id of one that has gone since is
 	// not reused while its group or session has members.
 	leaders []int
-	looked  time.Time
+	scanned time.Time
 }
 
-func (s *Scanner) newHunt(tree Tree) *hunt {
-	h := &hunt{scanner: s, tree: tree, ours: map[int]uint64{}}
+func (s *Scanner) newSearch(tree Tree) *search {
+	members := &search{scanner: s, tree: tree, ours: map[int]uint64{}}
 	if root, ok := tree.root(); ok {
-		h.ours[root.PID] = root.Start
+		members.ours[root.PID] = root.Start
 	}
-	return h
+	return members
 }
 
 // find returns the tree's running processes.
-func (h *hunt) find() ([]entry, error) {
-	t, err := h.scanner.scan(h.tree.Start)
+func (s *search) find() ([]entry, error) {
+	t, err := s.scanner.scan(s.tree.Start)
 	if err != nil {
 		return nil, fmt.Errorf("read the process table: %w", err)
 	}
 	var queue []int
-	for _, pid := range t.marked[execspec.BrandOf(h.tree.Marker)] {
-		if t.byPID[pid].Start >= h.tree.Start {
+	for _, pid := range t.marked[execspec.LimitTagOf(s.tree.Marker)] {
+		if t.byPID[pid].Start >= s.tree.Start {
 			queue = append(queue, pid)
 		}
 	}
-	for pid, start := range h.ours {
+	for pid, start := range s.ours {
 		if e, ok := t.byPID[pid]; ok && e.Start == start {
 			queue = append(queue, pid)
 		}
 	}
-	queue = append(queue, t.jobsOf(h.tree.Launcher)...)
-	for _, pid := range h.leaders {
-		if _, taken := t.byPID[pid]; !taken && time.Since(h.looked) < leaderMemory {
+	queue = append(queue, t.jobsOf(s.tree.Launcher)...)
+	for _, pid := range s.leaders {
+		if _, taken := t.byPID[pid]; !taken && time.Since(s.scanned) < leaderIDLifetime {
 			queue = append(queue, pid)
 		}
 	}
-	h.leaders, h.looked = nil, time.Now()
+	s.leaders, s.scanned = nil, time.Now()
 	var running []entry
 	for seen := map[int]bool{os.Getpid(): true}; len(queue) > 0; queue = queue[1:] {
 		pid := queue[0]
@@ -138,11 +138,11 @@ func (h *hunt) find() ([]entry, error) {
 		}
 		seen[pid] = true
 		if len(t.under[pid]) > 0 {
-			h.leaders = append(h.leaders, pid)
+			s.leaders = append(s.leaders, pid)
 			queue = append(queue, t.under[pid]...)
 		}
 		if e, ok := t.byPID[pid]; ok {
-			h.ours[pid] = e.Start
+			s.ours[pid] = e.Start
 			if !e.exited {
 				running = append(running, e)
 			}
@@ -153,9 +153,9 @@ func (h *hunt) find() ([]entry, error) {
 
 // ask reports whether the tree ended on TERM before ctx did. What a process
 // starts while it cleans up is left alone until all that were asked have gone.
-func (h *hunt) ask(ctx context.Context) bool {
+func (s *search) terminate(ctx context.Context) bool {
 	for {
-		running, err := h.find()
+		running, err := s.find()
 		if err != nil || len(running) == 0 {
 			return err == nil
 		}
@@ -169,46 +169,46 @@ func (h *hunt) ask(ctx context.Context) bool {
 	}
 }
 
-func (h *hunt) kill(ctx context.Context) error {
+func (s *search) kill(ctx context.Context) error {
 	for {
-		frozen, err := h.freeze()
+		found, err := s.stopAll()
 		var killed []entry
-		for _, p := range frozen {
+		for _, p := range found {
 			if failure := p.signal(syscall.SIGKILL); failure != nil {
 				err = errors.Join(err, fmt.Errorf("kill process %d: %w; end it by hand", p.PID, failure))
 			} else {
 				killed = append(killed, p)
 			}
 		}
-		if err = errors.Join(err, waitAll(ctx, killed)); err != nil || len(frozen) == 0 {
+		if err = errors.Join(err, waitAll(ctx, killed)); err != nil || len(found) == 0 {
 			return err
 		}
 		if ctx.Err() != nil {
-			return fmt.Errorf("processes were still being started after %v of killing them; end them by hand", killBound)
+			return fmt.Errorf("processes were still being started after %v of killing them; end them by hand", killTimeout)
 		}
 	}
 }
 
 // freeze stops the tree and returns it, so that no child is born between the
 // last look and its parent's death.
-func (h *hunt) freeze() ([]entry, error) {
-	var frozen []entry
+func (s *search) stopAll() ([]entry, error) {
+	var found []entry
 	stopped := map[Process]bool{}
-	for range freezeRounds {
-		running, err := h.find()
-		before := len(frozen)
+	for range maxStopRounds {
+		running, err := s.find()
+		before := len(found)
 		for _, p := range running {
 			if !stopped[p.Process] {
 				stopped[p.Process] = true
-				frozen = append(frozen, p)
+				found = append(found, p)
 				_ = p.signal(syscall.SIGSTOP)
 			}
 		}
-		if len(frozen) == before {
-			return frozen, err
+		if len(found) == before {
+			return found, err
 		}
 	}
-	return frozen, nil
+	return found, nil
 }
 
 func waitAll(ctx context.Context, processes []entry) error {

@@ -77,7 +77,7 @@ func TestReapFindsADaemonWithNoEnvironmentAndSparesOthers(t *testing.T) {
 	}
 }
 
-func TestTreeStartedFromAPaneHasOnlyItsOwnBrand(t *testing.T) {
+func TestTreeStartedFromAPaneHasOnlyItsOwnLimitTag(t *testing.T) {
 	garden := treetest.New(t)
 	outer := treetest.InPane(t, func() { spawn(t, garden.Script("exec sh rest root")) })
 	inner := garden.Await("root")

@@ -1,11 +1,11 @@
 # panekit guard: when its owner dies, it does what End does, to every tree at once.
-# "ID MARKER BRAND PID START" adds or updates a tree, and "ID" drops it.
-NF == 5 { ward[$1] = $0 }
-NF == 1 { delete ward[$1] }
+# "ID MARKER LIMITTAG PID START" adds or updates a tree, and "ID" drops it.
+NF == 5 { guarded[$1] = $0 }
+NF == 1 { delete guarded[$1] }
 
 END {
-	for (id in ward) {
-		split(ward[id], field)
+	for (id in guarded) {
+		split(guarded[id], field)
 		wanted[field[2]] = wanted[field[3]] = 1
 		if (field[4] > 1) ours[field[4]] = field[5]
 	}

@@ -15,91 +15,91 @@ import (
 // a pipe and acts at end of file. The zero value is ready to use.
 type Guard struct {
 	mu      sync.Mutex
-	wards   map[*Ward]bool
+	trees   map[*GuardedTree]bool
 	lastID  int
 	watcher *watcher
 }
 
-// A Ward is one tree in a [Guard]'s care.
-type Ward struct {
-	guard  *Guard
-	id     int
-	tree   Tree
-	holder *Child
+// A GuardedTree is one tree in a [Guard]'s care.
+type GuardedTree struct {
+	guard      *Guard
+	id         int
+	tree       Tree
+	fileKeeper *Child
 }
 
 // Watch takes in the tree that will carry marker, before its program starts.
 //
 // If we die, the files in hold stay open until the watcher has finished. Were a
 // terminal or pipe to close first, its program would exit and orphan the rest.
-func (g *Guard) Watch(marker string, hold ...*os.File) (*Ward, error) {
+func (g *Guard) Watch(marker string, files ...*os.File) (*GuardedTree, error) {
 	g.mu.Lock()
 	g.lastID++
-	w := &Ward{guard: g, id: g.lastID, tree: Tree{Marker: marker}}
-	if g.wards == nil {
-		g.wards = map[*Ward]bool{}
+	t := &GuardedTree{guard: g, id: g.lastID, tree: Tree{Marker: marker}}
+	if g.trees == nil {
+		g.trees = map[*GuardedTree]bool{}
 	}
-	g.wards[w] = true
-	err := g.tell(w.line())
+	g.trees[t] = true
+	err := g.send(t.line())
 	if err == nil {
-		w.holder, err = g.watcher.hold(hold)
+		t.fileKeeper, err = g.watcher.keepOpen(files)
 	}
 	g.mu.Unlock()
 	if err != nil {
-		w.Release()
+		t.Release()
 		return nil, fmt.Errorf("guard against our own death: %w", err)
 	}
-	return w, nil
+	return t, nil
 }
 
 // Started adds the program itself, so that its descendants are found with or without the marker.
-func (w *Ward) Started(root Process) error {
-	w.guard.mu.Lock()
-	defer w.guard.mu.Unlock()
-	w.tree.PID, w.tree.Start = root.PID, root.Start
-	return w.guard.tell(w.line())
+func (t *GuardedTree) Started(root Process) error {
+	t.guard.mu.Lock()
+	defer t.guard.mu.Unlock()
+	t.tree.PID, t.tree.Start = root.PID, root.Start
+	return t.guard.send(t.line())
 }
 
 // Release ends the watch, and returns when the processes that it needed have gone. Call it once.
-func (w *Ward) Release() {
-	if w.holder != nil {
-		w.holder.SignalGroup(syscall.SIGKILL)
-		defer w.holder.Reap() // It dies while the watcher does.
+func (t *GuardedTree) Release() {
+	if t.fileKeeper != nil {
+		t.fileKeeper.SignalGroup(syscall.SIGKILL)
+		defer t.fileKeeper.Reap() // It dies while the watcher does.
 	}
-	g := w.guard
+	g := t.guard
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	delete(g.wards, w)
-	if len(g.wards) == 0 {
-		g.dismiss()
+	delete(g.trees, t)
+	if len(g.trees) == 0 {
+		g.stopWatcher()
 	} else {
-		_ = g.tell(strconv.Itoa(w.id) + "\n")
+		_ = g.send(strconv.Itoa(t.id) + "\n")
 	}
 }
 
 // line is the ward as guard.awk reads it.
-func (w *Ward) line() string {
-	return fmt.Sprintln(w.id, w.tree.Marker, execspec.BrandOf(w.tree.Marker), w.tree.PID, stamp(w.tree.Start))
+func (t *GuardedTree) line() string {
+	return fmt.Sprintln(t.id, t.tree.Marker, execspec.LimitTagOf(t.tree.Marker), t.tree.PID, stamp(t.tree.Start))
 }
 
 // tell passes line on. If there is no watcher, or it has been killed, a new one is told everything.
-func (g *Guard) tell(line string) (err error) {
-	if g.watcher != nil && g.watcher.tell(line) == nil {
+func (g *Guard) send(line string) (err error) {
+	if g.watcher != nil && g.watcher.send(line) == nil {
 		return nil
 	}
-	g.dismiss()
+	g.stopWatcher()
 	if g.watcher, err = startWatcher(); err != nil {
 		return err
 	}
-	for w := range g.wards {
-		if err := g.watcher.tell(w.line()); err != nil {
+	for t := range g.trees {
+		if err := g.watcher.send(t.line()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (g *Guard) dismiss() {
+func (g *Guard) stopWatcher() {
 	if g.watcher != nil {
 		g.watcher.stop()
 		g.watcher = nil

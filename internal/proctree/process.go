@@ -30,9 +30,9 @@ type entry struct {
 	parent, group, session int
 	// exited says that only its status is left, for its parent to collect.
 	exited bool
-	// marker and brand are set only by list.
-	marker string
-	brand  execspec.Brand
+	// marker and limit tag are set only by list.
+	marker   string
+	limitTag execspec.LimitTag
 }
 
 // Identify returns the process that has pid now, which may have exited and not

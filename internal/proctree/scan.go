@@ -52,8 +52,8 @@ type table struct {
 	byPID map[int]entry
 	// under maps a pid to its children, and to the members of the group and the session of that id.
 	under map[int][]int
-	// marked maps a marker's brand to the processes that carry either.
-	marked map[execspec.Brand][]int
+	// marked maps a marker's limit tag to the processes that carry either.
+	marked map[execspec.LimitTag][]int
 }
 
 func readTable(since uint64) (*table, error) {
@@ -61,18 +61,18 @@ func readTable(since uint64) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[execspec.Brand][]int{}}
+	t := &table{byPID: make(map[int]entry, len(entries)), under: map[int][]int{}, marked: map[execspec.LimitTag][]int{}}
 	for _, e := range entries {
 		t.byPID[e.PID] = e
 		for _, above := range []int{e.parent, e.group, e.session} {
 			t.under[above] = append(t.under[above], e.PID)
 		}
 		if e.marker != "" {
-			brand := execspec.BrandOf(e.marker)
-			t.marked[brand] = append(t.marked[brand], e.PID)
+			limitTag := execspec.LimitTagOf(e.marker)
+			t.marked[limitTag] = append(t.marked[limitTag], e.PID)
 		}
-		if e.brand.Valid() {
-			t.marked[e.brand] = append(t.marked[e.brand], e.PID)
+		if e.limitTag.Valid() {
+			t.marked[e.limitTag] = append(t.marked[e.limitTag], e.PID)
 		}
 	}
 	return t, nil

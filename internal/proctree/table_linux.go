@@ -94,7 +94,7 @@ func list(since uint64) ([]entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		settled := true
+		stable := true
 		for _, name := range names {
 			pid, err := strconv.Atoi(name)
 			if err != nil || seen[pid] {
@@ -104,16 +104,16 @@ func list(since uint64) ([]entry, error) {
 			e, err := inspect(pid)
 			// Kernel threads, which have no environment, are in session 0 under process 2.
 			if err == nil && !e.exited && e.Start >= since && (e.session != 0 || e.parent != 2) {
-				// In this order, since a process takes its brand before it can drop its marker.
+				// In this order, since a process takes its limit tag before it can drop its marker.
 				e.marker, err = markerOf(pid)
-				e.brand = brandOf(pid)
+				e.limitTag = limitTagOf(pid)
 			}
 			switch {
 			case err == nil:
 				entries = append(entries, e)
-				settled = settled && !e.exited
+				stable = stable && !e.exited
 			case errors.Is(err, os.ErrProcessDone):
-				settled = false
+				stable = false
 				if e.PID != 0 {
 					entries = append(entries, e) // it is on its way out, and may still have children
 				}
@@ -121,15 +121,15 @@ func list(since uint64) ([]entry, error) {
 				return nil, err
 			}
 		}
-		if settled {
+		if stable {
 			break
 		}
 	}
 	return entries, nil
 }
 
-// brandOf returns pid's soft limit on file locks, or 0 if pid is not ours to signal.
-func brandOf(pid int) execspec.Brand {
+// limitTagOf returns pid's soft limit on file locks, or 0 if pid is not ours to signal.
+func limitTagOf(pid int) execspec.LimitTag {
 	var limit unix.Rlimit
 	// prlimit refuses a set-group-id program, and in a container refuses root another user's.
 	if errors.Is(unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit), unix.EPERM) && unix.Kill(pid, 0) == nil {
@@ -137,7 +137,7 @@ func brandOf(pid int) execspec.Brand {
 		_, row, _ := bytes.Cut(limits, []byte("Max file locks"))
 		_, _ = fmt.Sscan(string(row), &limit.Cur)
 	}
-	return execspec.Brand(limit.Cur)
+	return execspec.LimitTag(limit.Cur)
 }
 
 func procNames() ([]string, error) {

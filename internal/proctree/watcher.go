@@ -16,8 +16,8 @@ import (
 //go:embed guard.awk
 var guardProgram string
 
-// tellBound limits a write to a watcher that someone has stopped.
-const tellBound = 10 * time.Second
+// sendTimeout limits a write to a watcher that someone has stopped.
+const sendTimeout = 10 * time.Second
 
 // CheckGuard returns an error matching [backend.ErrUnavailable] if a [Guard],
 // or waiting for a process, cannot work on this machine.
@@ -43,7 +43,7 @@ func CheckGuard() error {
 type watcher struct {
 	*Child
 	// orders is the watcher's input. Only we hold this end.
-	orders *os.File
+	commands *os.File
 	// life gives end of file when the watcher has exited.
 	life *os.File
 }
@@ -52,31 +52,31 @@ func startWatcher() (*watcher, error) {
 	if err := CheckGuard(); err != nil {
 		return nil, err
 	}
-	input, orders, err := os.Pipe()
+	input, commands, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
 	life, alive, err := os.Pipe()
 	if err != nil {
-		return nil, errors.Join(err, orders.Close())
+		return nil, errors.Join(err, commands.Close())
 	}
 	defer alive.Close()
 	child, err := spawnShell(`exec awk "$1" >/dev/null 2>&1`, []string{guardProgram + listFunction}, input, nil, nil, alive)
 	if err != nil {
-		return nil, errors.Join(err, orders.Close(), life.Close())
+		return nil, errors.Join(err, commands.Close(), life.Close())
 	}
-	return &watcher{Child: child, orders: orders, life: life}, nil
+	return &watcher{Child: child, commands: commands, life: life}, nil
 }
 
-func (w *watcher) tell(line string) error {
-	_ = w.orders.SetWriteDeadline(time.Now().Add(tellBound))
-	_, err := w.orders.WriteString(line)
+func (w *watcher) send(line string) error {
+	_ = w.commands.SetWriteDeadline(time.Now().Add(sendTimeout))
+	_, err := w.commands.WriteString(line)
 	return err
 }
 
 // hold starts a process that keeps files open for as long as the watcher lives.
-func (w *watcher) hold(files []*os.File) (*Child, error) {
+func (w *watcher) keepOpen(files []*os.File) (*Child, error) {
 	held := []*os.File{w.life, nil, nil}
 	for _, file := range files {
 		// Passing on a pipe itself would put our end in blocking mode.
@@ -93,7 +93,7 @@ func (w *watcher) hold(files []*os.File) (*Child, error) {
 func (w *watcher) stop() {
 	w.SignalGroup(syscall.SIGKILL)
 	w.Reap()
-	_ = w.orders.Close()
+	_ = w.commands.Close()
 	_ = w.life.Close()
 }
 

@@ -72,7 +72,7 @@ func markAt(p []byte) frameMark {
 		oldBegin, oldEnd   = "\x1bP=1s\x1b\\", "\x1bP=2s\x1b\\"
 	)
 	switch {
-	case agrees(p, setMode):
+	case mayStartWith(p, setMode):
 		params := p[min(len(setMode), len(p)):]
 		n := 0
 		for n < len(params) && '0' <= params[n] && params[n] <= ';' {
@@ -87,16 +87,16 @@ func markAt(p []byte) frameMark {
 		case params[n] == 'l':
 			return ends
 		}
-	case agrees(p, oldBegin):
+	case mayStartWith(p, oldBegin):
 		return mayBegin
-	case len(p) >= len(oldEnd) && agrees(p, oldEnd):
+	case len(p) >= len(oldEnd) && mayStartWith(p, oldEnd):
 		return ends
 	}
 	return noMark
 }
 
-// agrees says whether p starts with prefix, or would if it went on.
-func agrees(p []byte, prefix string) bool {
+// mayStartWith says whether p starts with prefix, or would if it went on.
+func mayStartWith(p []byte, prefix string) bool {
 	n := min(len(p), len(prefix))
 	return string(p[:n]) == prefix[:n]
 }

@@ -49,7 +49,7 @@ func (g Garden) Stubborn() (argv, names []string) {
 	script := "sh stay child & (env -i /bin/sh stay grouped &)\n"
 	names = []string{"root", "child", "grouped"}
 	if runtime.GOOS == "linux" {
-		// The daemon comes first, so that a brand given late would miss it.
+		// The daemon comes first, so that a limit tag given late would miss it.
 		script = "(setsid env -i /bin/sh stay branded &)\n" + ShedBrand +
 			script + "setsid env -i /bin/sh stay descendant & (setsid sh stay marked &)\n"
 		names = append(names, "descendant", "marked", "branded")

@@ -39,7 +39,7 @@ func (s *server) restoreSocket(ctx context.Context) (hasPanes bool, err error) {
 	if i < 0 || os.MkdirAll(filepath.Dir(s.socket), 0o700) != nil || syscall.Kill(live[i].Server, syscall.SIGUSR1) != nil {
 		return true, nil
 	}
-	ctx, cancel := await.WithTimeout(ctx, launcher.HangUp)
+	ctx, cancel := await.WithTimeout(ctx, launcher.HangUpTimeout)
 	defer cancel()
 	await.Poll(ctx, socketRetry, func() bool {
 		return !errors.Is(s.listening(), errNoServer) || !isServer(live[i].Server)
@@ -54,7 +54,7 @@ func serverPID(instance string) (pid int) {
 }
 
 func isServer(pid int) bool {
-	seen, err := proctree.Sight(pid)
+	seen, err := proctree.Describe(pid)
 	// A process that has exited has no arguments.
 	return err == nil && strings.HasPrefix(seen.Name, "tmux") && len(seen.Argv) > 0
 }
@@ -99,8 +99,8 @@ func (b *Backend) followWithoutFiles(f *feed) {
 		return
 	}
 	// The answer follows the program's last output.
-	_ = b.withHub(ctx, joinOnly, func(h *hub) error {
-		_, err := h.conn.Do(ctx, h.conn.Ping())
+	_ = b.withControlSession(ctx, joinOnly, func(cs *controlSession) error {
+		_, err := cs.conn.Do(ctx, cs.conn.Ping())
 		return err
 	})
 	f.exited(exit)

@@ -10,31 +10,31 @@ import (
 	"github.com/panekit/panekit/internal/launcher"
 )
 
-// recall rebuilds the record of an empty slot from the process table and the server, since
+// rebuild rebuilds the record of an empty slot from the process table and the server, since
 // a cleaner of /tmp may have removed it from under a live pane. Its error matches
 // [backend.ErrGone] if the slot has no pane.
-func (b *Backend) recall(ctx context.Context, s slot, name string) (*managed, place, error) {
+func (b *Backend) rebuild(ctx context.Context, s slot, name string) (*managed, location, error) {
 	live, err := launcher.Running(func(dir string) bool { return filepath.Dir(dir) == s.path() })
 	if len(live) == 0 {
-		return nil, place{}, goneOnce(err)
+		return nil, location{}, goneUnless(err)
 	}
 	l := live[0]
 	r := record{Name: name, Launch: filepath.Base(l.Dir), Argv: l.Argv, Launcher: l.Process}
 	if r.Program, err = l.Program(); err != nil {
-		return nil, place{}, err
+		return nil, location{}, err
 	}
 	at, err := b.locate(ctx, r)
 	if err != nil {
-		return nil, place{}, err
+		return nil, location{}, err
 	}
 	r.Marker, r.Pane, r.Terminal = r.Program.Marker(), at.pane.ID, at.pane.Terminal
 	m, err := b.manage(s, r)
 	return m, at, err
 }
 
-// recallRef is recall for the pane that ref names.
-func (b *Backend) recallRef(ctx context.Context, s slot, ref backend.Ref) (*managed, error) {
-	m, _, err := b.recall(ctx, s, ref.Name)
+// rebuildForRef is rebuild for the pane that ref names.
+func (b *Backend) rebuildForRef(ctx context.Context, s slot, ref backend.Ref) (*managed, error) {
+	m, _, err := b.rebuild(ctx, s, ref.Name)
 	if err == nil && m.Terminal != ref.Instance {
 		// A live handoff gives the same pane a new terminal.
 		err = lost(errors.New("its record has been removed, and a pane of its name runs that may or may not be the same"))

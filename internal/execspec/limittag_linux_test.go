@@ -42,7 +42,7 @@ func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
 		"V1": "v", "PS1": "p", "PS4": "q", "PWD": "/else", "OLDPWD": "/absent", "LC_ALL": "absent", "BASH": "b", "ENV": "/absent",
 	}
 	cmd := resolve(t, backend.Spec{Argv: []string{"env", "-0"}, Inherit: []string{}, Env: env})
-	branded := cmd.Branded()
+	branded := cmd.WithLimitTag()
 	if args := strings.Join(branded.Argv, " "); strings.Contains(args, "/absent") || strings.Contains(args, cmd.Marker) {
 		t.Errorf("a value is in the arguments: %s", args)
 	}
@@ -55,14 +55,14 @@ func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
 	})
 }
 
-func TestBrandIsTakenUnlessTheHardLimitForbidsIt(t *testing.T) {
+func TestLimitTagIsTakenUnlessTheHardLimitForbidsIt(t *testing.T) {
 	cmd := resolve(t, backend.Spec{Argv: []string{"grep", "locks", "/proc/self/limits"}})
 	eachShell(t, func(t *testing.T, run func(execspec.Command) string) {
 		for first, limits := range map[string]string{
-			"": fmt.Sprint(execspec.BrandOf(cmd.Marker), " unlimited"),
+			"": fmt.Sprint(execspec.LimitTagOf(cmd.Marker), " unlimited"),
 			"ulimit -x 70 2>/dev/null || ulimit -w 70\n": "70 70",
 		} {
-			branded := cmd.Branded()
+			branded := cmd.WithLimitTag()
 			branded.Argv[2] = first + branded.Argv[2]
 			if got, want := strings.Join(strings.Fields(run(branded)), " "), "Max file locks "+limits+" locks"; got != want {
 				t.Errorf("got %q, want %q", got, want)

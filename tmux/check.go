@@ -41,29 +41,29 @@ func (s *server) startable() error {
 	return nil
 }
 
-// errRebuffed is what a server of another version does, and also one that is exiting or starved.
-var errRebuffed = errors.New("the server turned the client away")
+// errClientRefused is what a server of another version does, and also one that is exiting or starved.
+var errClientRefused = errors.New("the server turned the client away")
 
-// vet asks a running server, through a plain client, whether a control client can
+// checkUsable asks a running server, through a plain client, whether a control client can
 // safely attach: with another version that would hang without a word. It returns
-// the hubs that have no client.
-func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
+// the control sessions that have no client.
+func (s *server) checkUsable(ctx context.Context) (idleSessions []string, err error) {
 	if err := s.listening(); err != nil {
 		return nil, err
 	}
-	said, err := s.run(ctx, "-N", "display-message", "-p", "tmux #{version}",
+	output, err := s.run(ctx, "-N", "display-message", "-p", "tmux #{version}",
 		";", "show-options", "-gwv", "window-size", ";", "show-options", "-sv", "command-alias",
-		";", "list-sessions", "-F", "#{session_name}", "-f", "#{&&:#{m:"+hubPrefix+"*,#{session_name}},#{==:#{session_attached},0}}")
-	lines := append(strings.Split(said, "\n"), "")
+		";", "list-sessions", "-F", "#{session_name}", "-f", "#{&&:#{m:"+controlSessionPrefix+"*,#{session_name}},#{==:#{session_attached},0}}")
+	lines := append(strings.Split(output, "\n"), "")
 	theirs, answered := strings.CutPrefix(lines[0], "tmux ")
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w (%w); if the one at %s is not version %s like %s, use the tmux that started it",
-			backend.ErrUnavailable, errRebuffed, err, s.socket, s.version, s.binary)
+			backend.ErrUnavailable, errClientRefused, err, s.socket, s.version, s.binary)
 	case !answered:
-		return nil, fmt.Errorf("%w: %w: the one at %s did not give its version", backend.ErrUnavailable, errRebuffed, s.socket)
+		return nil, fmt.Errorf("%w: %w: the one at %s did not give its version", backend.ErrUnavailable, errClientRefused, s.socket)
 	case theirs != s.version.name:
 		return nil, fmt.Errorf("%w: the tmux server at %s is version %.20q, but %s is %s; use the tmux that started it",
 			backend.ErrUnavailable, s.socket, theirs, s.binary, s.version)
@@ -76,11 +76,11 @@ func (s *server) vet(ctx context.Context) (idleHubs []string, err error) {
 		case isAlias && slices.Contains(commandsUsed(), name):
 			return nil, fmt.Errorf("%w: the tmux server at %s has a command-alias that replaces %s; give the alias another name",
 				backend.ErrUnavailable, s.socket, name)
-		case !isAlias && strings.HasPrefix(name, hubPrefix):
-			idleHubs = append(idleHubs, name)
+		case !isAlias && strings.HasPrefix(name, controlSessionPrefix):
+			idleSessions = append(idleSessions, name)
 		}
 	}
-	return idleHubs, nil
+	return idleSessions, nil
 }
 
 func commandsUsed() []string {

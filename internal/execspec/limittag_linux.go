@@ -14,18 +14,18 @@ func limitLine(limit any) string {
 	return fmt.Sprintf("{ ulimit -S -x %[1]v || ulimit -S -w %[1]v; } 2>/dev/null\n", limit)
 }
 
-// BrandLine returns a line of sh that gives the shell c's [Brand], if c has a marker.
-func (c Command) BrandLine() string {
+// LimitTagLine returns a line of sh that gives the shell c's [LimitTag], if c has a marker.
+func (c Command) LimitTagLine() string {
 	if c.Marker == "" {
 		return ""
 	}
-	return limitLine(BrandOf(c.Marker))
+	return limitLine(LimitTagOf(c.Marker))
 }
 
-// Branded returns a command that takes c's [Brand] and then becomes c, with exactly
+// WithLimitTag returns a command that takes c's [LimitTag] and then becomes c, with exactly
 // c's environment. It goes through sh because Go runs nothing between fork and exec,
 // and a limit set from outside could come after the program's first fork.
-func (c Command) Branded() Command {
+func (c Command) WithLimitTag() Command {
 	if c.Marker == "" {
 		return c
 	}
@@ -44,17 +44,17 @@ func (c Command) Branded() Command {
 		c.Env = append(c.Env, fmt.Sprintf("V%d=%s", len(c.Env), piece))
 	}
 	// bash exports SHLVL anew as it execs, unless that is an array.
-	script := c.BrandLine() + `unset PATH PWD SHLVL; [ -z "$BASH" ] || declare -a SHLVL
+	script := c.LimitTagLine() + `unset PATH PWD SHLVL; [ -z "$BASH" ] || declare -a SHLVL
 eval "unset` + names.String() + `; export ` + MarkerVar + values.String() + `" 2>/dev/null
 exec "$@"`
 	c.Path, c.Argv = "/bin/sh", append([]string{"sh", "-c", script, "sh", word}, c.Argv[1:]...)
 	return c
 }
 
-// unbrand makes cmd shed our own [Brand], if we run in a pane.
-func unbrand(cmd *exec.Cmd) {
+// clearLimitTag makes cmd shed our own [LimitTag], if we run in a pane.
+func clearLimitTag(cmd *exec.Cmd) {
 	var ours unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_LOCKS, &ours) == nil && Brand(ours.Cur).Valid() {
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &ours) == nil && LimitTag(ours.Cur).Valid() {
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", limitLine("unlimited") + `exec "$@"`, "sh", cmd.Path}, cmd.Args[1:]...)
 	}
 }

@@ -14,20 +14,20 @@ import (
 // maxCommand is the limit on [backend.Process.Command].
 const maxCommand = 1 << 10
 
-// Offspring returns the tree's running processes, oldest first and without the program
+// Descendants returns the tree's running processes, oldest first and without the program
 // itself. session is the id of the session that the program runs in.
-func (s *Scanner) Offspring(ctx context.Context, tree Tree, session int) ([]backend.Process, error) {
+func (s *Scanner) Descendants(ctx context.Context, tree Tree, session int) ([]backend.Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	h := s.newHunt(tree)
+	members := s.newSearch(tree)
 	program, _ := tree.root()
-	running, err := h.find()
+	running, err := members.find()
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(running, olderFirst)
-	var offspring []backend.Process
+	var descendants []backend.Process
 	for _, e := range running {
 		if e.Process == program {
 			continue
@@ -36,20 +36,20 @@ func (s *Scanner) Offspring(ctx context.Context, tree Tree, session int) ([]back
 		if errors.Is(err, os.ErrProcessDone) {
 			continue
 		}
-		offspring = append(offspring, backend.Process{
+		descendants = append(descendants, backend.Process{
 			PID:        e.PID,
 			Command:    strings.ToValidUTF8(command[:min(len(command), maxCommand)], ""),
 			Started:    startTime(e.Start),
 			OwnSession: e.session != session,
 		})
 	}
-	return offspring, nil
+	return descendants, nil
 }
 
 func olderFirst(a, b entry) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.PID-b.PID) }
 
 // commandLine returns pid's arguments, or its name if it shows none.
 func commandLine(pid int) (string, error) {
-	seen, err := sight(pid)
+	seen, err := describe(pid)
 	return cmp.Or(strings.Join(seen.Argv, " "), seen.Name), err
 }

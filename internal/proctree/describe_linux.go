@@ -8,17 +8,17 @@ import (
 	"syscall"
 )
 
-func sight(pid int) (Sighting, error) {
+func describe(pid int) (Details, error) {
 	s, err := readStat(pid)
 	if err != nil {
-		return Sighting{}, err
+		return Details{}, err
 	}
 	name, err := readProc(pid, "comm", make([]byte, 0, 64))
 	children, _ := readProc(pid, fmt.Sprintf("task/%d/children", pid), make([]byte, 0, 64)) // not every kernel has it
 	argv, argvErr := readProc(pid, "cmdline", make([]byte, 0, 512))
 	var dir syscall.Stat_t
 	ownerErr := syscall.Stat(fmt.Sprint("/proc/", pid), &dir)
-	return Sighting{
+	return Details{
 		Argv:        words(argv),
 		Name:        strings.TrimSuffix(string(name), "\n"),
 		OurUser:     ownerErr == nil && int(dir.Uid) == os.Geteuid(),

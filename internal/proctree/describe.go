@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// A Sighting is what the system says of one process on a terminal.
-type Sighting struct {
+// A Details is what the system says of one process on a terminal.
+type Details struct {
 	// Foreground is the group that has the process's terminal. It is not positive if there is none.
 	Foreground  int
 	HasChildren bool
@@ -22,12 +22,12 @@ type Sighting struct {
 	ignoresStop bool
 }
 
-// Sight looks at pid. If there is no such process, the error matches [os.ErrProcessDone].
-func Sight(pid int) (Sighting, error) { return sight(pid) }
+// Describe looks at pid. If there is no such process, the error matches [os.ErrProcessDone].
+func Describe(pid int) (Details, error) { return describe(pid) }
 
-// Eldest returns the leader of a group or, if that has exited, the member that started
+// OldestInGroup returns the leader of a group or, if that has exited, the member that started
 // first. If there is none, the error matches [os.ErrProcessDone].
-func Eldest(group int) (int, error) {
+func OldestInGroup(group int) (int, error) {
 	if leader, err := inspect(group); err == nil && !leader.exited {
 		return group, nil
 	}
@@ -41,20 +41,20 @@ func Eldest(group int) (int, error) {
 
 // Prompts reports whether the process is an interactive shell. Its subshells
 // have the same name and arguments, but do not ignore Ctrl-Z.
-func (s Sighting) Prompts() bool { return s.ignoresStop && ReadsCommands(s.Name, s.Argv) }
+func (s Details) Prompts() bool { return s.ignoresStop && ReadsCommands(s.Name, s.Argv) }
 
 // EndedInShell reports whether the job that leader leads has gone on to an interactive
 // shell, as "agent; exec sh" and "agent; sh -i; :" do. That shell may be running a job by
 // now. One that a program other than a shell has started is no end: the program waits for it.
 func EndedInShell(leader int) bool {
-	job, err := Sight(leader)
+	job, err := Describe(leader)
 	if err != nil || job.Prompts() || job.Foreground == leader {
 		return err == nil && job.Prompts()
 	}
 	above, _ := Ancestors(job.Foreground)
 	line := append([]int{job.Foreground}, above...)
 	for _, pid := range slices.Backward(line[:slices.Index(line, leader)+1]) {
-		if s, _ := Sight(pid); s.Prompts() || !runsScript(s.Argv) {
+		if s, _ := Describe(pid); s.Prompts() || !runsScript(s.Argv) {
 			return s.Prompts()
 		}
 	}

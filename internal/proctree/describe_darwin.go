@@ -7,16 +7,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func sight(pid int) (Sighting, error) {
+func describe(pid int) (Details, error) {
 	rows, err := unix.SysctlKinfoProcSlice("kern.proc.pid", pid)
 	if err != nil {
-		return Sighting{}, err
+		return Details{}, err
 	}
 	if len(rows) == 0 {
-		return Sighting{}, os.ErrProcessDone
+		return Details{}, os.ErrProcessDone
 	}
 	group, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", pid)
-	return Sighting{
+	return Details{
 		Argv:        arguments(pid),
 		Name:        unix.ByteSliceToString(rows[0].Proc.P_comm[:]),
 		OurUser:     int(rows[0].Eproc.Ucred.Uid) == os.Geteuid(),

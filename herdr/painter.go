@@ -13,14 +13,14 @@ import (
 	"github.com/panekit/panekit/screen"
 )
 
-// firstFrame bounds a new handle's wait for the cursor, which only frames have.
-const firstFrame = 2 * time.Second
+// firstFrameTimeout bounds a new handle's wait for the cursor, which only frames have.
+const firstFrameTimeout = 2 * time.Second
 
-// A picture keeps a stream's screen the same as a pane's. Neither of herdr's two
+// A painter keeps a stream's screen the same as a pane's. Neither of herdr's two
 // views is enough. Frames come by themselves, have the cursor and wait for the end
 // of a synchronised update, but turn reverse video into colours. A read keeps
 // every style and can ignore scrolling, but has no cursor and may be half drawn.
-type picture struct {
+type painter struct {
 	source
 	out *stream.Stream
 
@@ -31,20 +31,20 @@ type picture struct {
 }
 
 // update draws the pane, and says whether it is as whole as it will get.
-func (p *picture) update(ctx context.Context, at place, size screen.Size) (whole bool, err error) {
-	p.aim(at, size)
+func (p *painter) update(ctx context.Context, at location, size screen.Size) (whole bool, err error) {
+	p.ensureObserver(at, size)
 	if p.mirror != nil || len(p.pending) > 0 {
-		return true, p.play(ctx, at, size)
+		return true, p.drawFrames(ctx, at, size)
 	}
 	// The request also wakes the server, which otherwise accepts an observer only every 250 ms.
 	if err := p.read(ctx, at, size); err != nil {
 		return false, err
 	}
-	return p.observer == nil || time.Since(p.observer.started) > firstFrame, nil
+	return p.observer == nil || time.Since(p.observer.started) > firstFrameTimeout, nil
 }
 
-// play draws the pending frames, or a read that shows the same text in truer styles.
-func (p *picture) play(ctx context.Context, at place, size screen.Size) (err error) {
+// drawFrames draws the pending frames, or a read that shows the same text in truer styles.
+func (p *painter) drawFrames(ctx context.Context, at location, size screen.Size) (err error) {
 	first := p.mirror == nil
 	if first {
 		if p.mirror, err = screen.New(size, screen.Options{}); err != nil {
@@ -74,8 +74,8 @@ func (p *picture) play(ctx context.Context, at place, size screen.Size) (err err
 	return nil
 }
 
-// playAlone draws the pending frames with no help from the server. They have no title.
-func (p *picture) playAlone() {
+// drawFramesOnly draws the pending frames with no help from the server. They have no title.
+func (p *painter) drawFramesOnly() {
 	if len(p.pending) > 0 {
 		_, _ = p.mirror.Write(p.pending)
 		_, _ = p.out.Write(p.pending)
@@ -108,7 +108,7 @@ func wholeScreen(text string, cursor screen.Cursor) string {
 }
 
 // read draws the screen without frames, and so with the cursor hidden.
-func (p *picture) read(ctx context.Context, at place, size screen.Size) error {
+func (p *painter) read(ctx context.Context, at location, size screen.Size) error {
 	text, err := at.read(ctx, at.pane, size.Rows)
 	if err != nil {
 		return err
@@ -124,16 +124,16 @@ func (p *picture) read(ctx context.Context, at place, size screen.Size) error {
 
 // restore takes bytes that draw the whole screen. Restore changes size and screen
 // in one step, and Write, which then changes nothing, puts them in the output.
-func (p *picture) restore(size screen.Size, paint []byte, title string) error {
-	if err := p.out.Restore(size, paint, title, p.broke); err != nil {
+func (p *painter) restore(size screen.Size, paint []byte, title string) error {
+	if err := p.out.Restore(size, paint, title, p.interrupted); err != nil {
 		return err
 	}
-	p.size, p.title, p.broke = size, title, false
+	p.size, p.title, p.interrupted = size, title, false
 	_, err := p.out.Write(paint)
 	return err
 }
 
-func (p *picture) setTitle(title string) {
+func (p *painter) setTitle(title string) {
 	if title != p.title {
 		p.title = title
 		p.out.SetTitle(title)
