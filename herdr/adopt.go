@@ -113,10 +113,11 @@ func (a *adopted) exit(ctx context.Context, at location) (backend.Exit, bool, er
 	return 0, false, errBackground
 }
 
-// awaitExit has nothing to wait on: the shell's next prompt wakes the watcher.
+// awaitExit returns at once. When the program exits, the shell draws a prompt, and that wakes the
+// watcher.
 func (a *adopted) awaitExit(context.Context) {}
 
-// drawn writes nothing to a person's terminal.
+// drawn cannot check, since that would mean writing to a person's terminal.
 func (a *adopted) drawn(paneInfo) bool { return true }
 
 func (a *adopted) destroy(context.Context) error {

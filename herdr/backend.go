@@ -159,7 +159,8 @@ func (b *Backend) Close() error {
 	return nil
 }
 
-// beginTask admits a task that Close must wait for. The task ends with b.tasks.Done.
+// beginTask counts a task that Close must wait for, or fails after Close. The caller must call
+// b.tasks.Done.
 func (b *Backend) beginTask() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -189,7 +190,8 @@ func (b *Backend) do(ctx context.Context, task func(context.Context) error) erro
 	return err
 }
 
-// makeHandle is do for a call that makes a handle.
+// makeHandle runs, as do does, a call that returns a handle. On failure the interface that it
+// returns is nil.
 func (b *Backend) makeHandle(ctx context.Context, task func(context.Context) (*pane, error)) (backend.Pane, error) {
 	var p *pane
 	err := b.do(ctx, func(ctx context.Context) (err error) {

@@ -98,8 +98,8 @@ func (c client) column(ctx context.Context, callerTerminal string) (column, erro
 	return col, err
 }
 
-// startBeside starts the pane in a tab of the caller's workspace, as only a tab can
-// be given an argv, and then moves it. If it cannot be moved, the tab will do.
+// startBeside starts the pane in a new tab of the caller's workspace, as only a tab can be given
+// an argv, and then moves it. If it cannot be moved, it stays in that tab.
 func (b *Backend) startBeside(ctx context.Context, c client, s store, caller paneInfo, label string, root params) (pane string, err error) {
 	unlock, err := s.lockServer(ctx)
 	if err != nil {

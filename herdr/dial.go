@@ -1,7 +1,6 @@
 package herdr
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"syscall"
@@ -11,14 +10,15 @@ import (
 )
 
 const (
-	// herdr starts a thread for each connection, and the thread sleeps for 100 ms if
-	// its first read finds nothing. That happens when we lose the processor between
-	// connect and write. A connect that took longer than slowConnect probably lost it,
-	// and as nothing is sent yet, a new connection is both safe and quicker.
+	// herdr starts a thread for each connection, and the thread sleeps for 100 ms if its first read
+	// finds nothing. That happens when we are descheduled between connect and write. After a connect
+	// that took longer than slowConnect, we probably were. As nothing has been sent yet, a new
+	// connection is then both safe and quicker.
 	slowConnect = 25 * time.Microsecond
 	redials     = 4
 
-	// sendBuffer keeps that thread from running dry, and sleeping, inside a long request.
+	// sendBuffer holds a whole request, so that the thread never runs out of data in the middle of one
+	// and sleeps.
 	sendBuffer = 1 << 20
 )
 
@@ -77,7 +77,11 @@ func newSocket() (int, error) {
 		return 0, os.NewSyscallError("socket", err)
 	}
 	unix.CloseOnExec(fd)
-	if err := cmp.Or(unix.SetNonblock(fd, true), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, sendBuffer)); err != nil {
+	err = unix.SetNonblock(fd, true)
+	if err == nil {
+		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, sendBuffer)
+	}
+	if err != nil {
 		return 0, errors.Join(err, unix.Close(fd))
 	}
 	return fd, nil

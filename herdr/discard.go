@@ -10,8 +10,8 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
-// discard ends a locked slot's processes, closes its pane and empties it. If it
-// fails or is killed, the next to repair the slot carries on.
+// discard ends the processes of a locked slot, closes its pane and empties the slot. If it fails
+// or is killed, the next repair of the slot finishes the work.
 func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 	r.Closing = true
 	if err := s.save(r); err != nil {
@@ -31,7 +31,8 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 		b.awaitStatus(ctx, s, r)
 		err = b.remove(ctx, s.store, at, r.Caller)
 	}
-	if err = unlessGone(err); err == nil && r.halfMade() {
+	err = unlessGone(err)
+	if err == nil && r.halfMade() {
 		err = b.closePlaceholders(ctx, s)
 	}
 	if err != nil {
@@ -40,8 +41,8 @@ func (b *Backend) discard(ctx context.Context, s slot, r record) error {
 	return s.clear()
 }
 
-// awaitStatus lets the launcher collect a program that has been ended. Hung up on
-// sooner it leaves a zombie, and herdr waits for that to go.
+// awaitStatus gives the launcher time to collect the status of a program that has been ended. If
+// the pane is closed sooner, the program stays a zombie, and herdr waits for it to go.
 func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
 	if m, err := b.manage(s, r); err == nil {
 		ctx, cancel := await.WithTimeout(ctx, launcher.HangUpTimeout)
@@ -50,9 +51,9 @@ func (b *Backend) awaitStatus(ctx context.Context, s slot, r record) {
 	}
 }
 
-// remove closes a pane, and shares out its rows if it was beside a caller. A close
-// can hold up the whole server for 750 ms, so a crowd of them would make every
-// other request time out: they go one at a time.
+// remove closes a pane, and gives its rows to the other workers if it was beside a caller. Panes
+// are closed one at a time. A close can block the whole server for 750 ms, so many at once would
+// make other requests time out.
 func (b *Backend) remove(ctx context.Context, s store, at location, callerTerminal string) error {
 	unlock, err := s.lockServer(ctx)
 	if err != nil {
@@ -68,12 +69,12 @@ func (b *Backend) remove(ctx context.Context, s store, at location, callerTermin
 	return nil
 }
 
-// closePane takes an emptied tab and workspace along, and spares any pane that a
-// person has added to them.
+// closePane closes a pane, and herdr closes the tab and the workspace if that empties them. Any
+// pane that a person has added to them stays.
 //
-// Asked to close the last pane at the head of a worktree group, herdr puts a dialog
-// before its user or, if so configured, closes the whole group. A pane whose
-// process ends goes alone.
+// The last pane at the head of a worktree group is a special case. Asked to close it, herdr shows
+// its user a dialog or, if so configured, closes the whole group. So we end that pane's process
+// instead, and the pane closes alone.
 func (b *Backend) closePane(ctx context.Context, at location) error {
 	workspaces, err := at.workspaces(ctx)
 	if err != nil {

@@ -90,4 +90,5 @@ func closed(err error) bool {
 	return errors.Is(err, backend.ErrGone) && !errors.Is(err, backend.ErrLost)
 }
 
+// notUp reports whether err says that no server listens, or that another has replaced it.
 func notUp(err error) bool { return errors.Is(err, errNoServer) || errors.Is(err, errRestarted) }

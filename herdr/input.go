@@ -13,7 +13,7 @@ import (
 	"github.com/panekit/panekit/internal/terminput"
 )
 
-// writeChunk fits a request even if JSON spells every byte with six.
+// writeChunk is small enough for one request even if JSON escapes every byte as six.
 const writeChunk = 128 << 10
 
 // Paste cannot divide a long text: only herdr knows whether the program wants
@@ -25,7 +25,8 @@ func (p *pane) Paste(ctx context.Context, text string) error {
 	return p.send(ctx, []input{{paste: text}}, p.checkLineMode(text))
 }
 
-// checkLineMode refuses a line that the terminal would cut. One that we cannot open is no reason to refuse.
+// checkLineMode refuses a line that the terminal would cut. If we cannot open the terminal, the
+// text is allowed.
 func (p *pane) checkLineMode(text string) error {
 	leader, _ := p.program.pids()
 	path, err := terminalPath(leader)
@@ -58,7 +59,7 @@ func (p *pane) Write(ctx context.Context, data []byte) error {
 	return p.send(ctx, inputs, nil)
 }
 
-// An input is one request's worth, with one field set.
+// An input is what one request sends. Exactly one field is set.
 type input struct {
 	paste string
 	keys  []string
@@ -136,8 +137,8 @@ func (p *pane) send(ctx context.Context, inputs []input, invalid error) error {
 		p.typing.Unlock()
 		return p.notSent(err)
 	}
-	// herdr serves each request on a thread of its own. So one that its caller has
-	// given up keeps the lock until it is answered, or later input could overtake it.
+	// herdr serves each request on a thread of its own, so a later request can overtake an earlier
+	// one. The lock is therefore kept until herdr answers, even if the caller has given up.
 	result := make(chan error, 1)
 	go func() {
 		defer p.b.tasks.Done()
@@ -160,19 +161,29 @@ func (p *pane) deliver(ctx context.Context, inputs []input) error {
 		return p.notSent(err)
 	}
 	for i, in := range inputs {
-		req, err := in.request(at.pane.ID)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			err = unsent{err}
-		} else if _, err = at.do(p.b.life, req, "ok"); closed(err) {
-			err = fmt.Errorf("%w: %w", backend.ErrExited, err)
-		}
-		if err != nil && i == 0 && hadNoEffect(err) {
+		err := p.deliverOne(ctx, at, in)
+		switch {
+		case err == nil:
+		case i == 0 && hadNoEffect(err):
 			return p.notSent(err)
-		} else if err != nil {
+		default:
 			return p.maybeSent(err)
 		}
 	}
 	return nil
+}
+
+// deliverOne makes one request. Once that has begun, only Close can interrupt it.
+func (p *pane) deliverOne(ctx context.Context, at location, in input) error {
+	req, err := in.request(at.pane.ID)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return unsent{err}
+	}
+	_, err = at.do(p.b.life, req, "ok")
+	if closed(err) {
+		return fmt.Errorf("%w: %w", backend.ErrExited, err)
+	}
+	return err
 }
 
 // ready returns where input goes, if the program is there to read it. While the
@@ -181,7 +192,8 @@ func (p *pane) ready(ctx context.Context) (at location, err error) {
 	if p.finished() {
 		return at, p.ended()
 	}
-	if at = p.location(); identifySocket(at.socket) != at.run {
+	at = p.location()
+	if identifySocket(at.socket) != at.run {
 		if at, err = p.probe(ctx); err != nil {
 			return at, err
 		}

@@ -160,8 +160,9 @@ func (m *managed) awaitExit(ctx context.Context) {
 	}
 }
 
-// drawn writes a working directory report after the program's last output. herdr
-// shows it in the pane's record, and so has drawn all that came before.
+// drawn reports whether herdr has drawn the program's last output. To find out, it writes an OSC 7
+// working directory to the terminal. Once herdr shows that directory in the pane's record, it has
+// drawn everything before it.
 func (m *managed) drawn(pane paneInfo) bool {
 	if filepath.Base(pane.Cwd) == m.Launch {
 		return true

@@ -80,13 +80,13 @@ func (b *Backend) open(ctx context.Context, spec backend.Spec) (m *managed, at l
 	if err != nil {
 		return nil, at, false, err
 	}
-	// A request that is given up may still be carried out, so from here on only
-	// their own deadlines end them.
+	// herdr may still carry out a request that we have given up. So from here on, ctx cancels nothing,
+	// and each request ends only at its own timeout.
 	m, at, err = b.create(context.WithoutCancel(ctx), c, slot, spec, cmd, caller)
 	return m, at, false, err
 }
 
-// create makes a pane in an empty slot: beside caller, if that is a pane.
+// create makes a pane in an empty slot. If caller is set, the pane goes beside it.
 func (b *Backend) create(ctx context.Context, c client, s slot, spec backend.Spec, cmd execspec.Command, caller paneInfo) (*managed, location, error) {
 	if spec.Kind != "" {
 		// herdr's sidebar takes the agent's kind from this if the process's name does not give it.
@@ -172,11 +172,12 @@ func (b *Backend) awaitProgram(ctx context.Context, m *managed) (proctree.Proces
 	ctx, cancel := await.WithTimeout(ctx, b.opts.LostAfter)
 	defer cancel()
 	pid, err := m.launch.WaitPID(ctx)
-	if errors.Is(err, backend.ErrExited) {
+	switch {
+	case errors.Is(err, backend.ErrExited):
 		return proctree.Process{}, nil
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		return launcher.Live{Process: m.Launcher}.Program()
-	} else if err != nil {
+	case err != nil:
 		return proctree.Process{}, fmt.Errorf("wait for the launcher: %w", err)
 	}
 	program, err := proctree.Identify(pid)

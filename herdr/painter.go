@@ -30,7 +30,8 @@ type painter struct {
 	inexact  bool   // reverse video may be showing as colours
 }
 
-// update draws the pane, and says whether it is as whole as it will get.
+// update draws the pane. whole is false while the first frame, which brings the cursor, may still
+// come.
 func (p *painter) update(ctx context.Context, at location, size screen.Size) (whole bool, err error) {
 	p.ensureObserver(at, size)
 	if p.mirror != nil || len(p.pending) > 0 {
@@ -43,7 +44,8 @@ func (p *painter) update(ctx context.Context, at location, size screen.Size) (wh
 	return p.observer == nil || time.Since(p.observer.started) > firstFrameTimeout, nil
 }
 
-// drawFrames draws the pending frames, or a read that shows the same text in truer styles.
+// drawFrames draws the pending frames. If they may have lost reverse video, it draws a read
+// instead, provided that the read shows the same text.
 func (p *painter) drawFrames(ctx context.Context, at location, size screen.Size) (err error) {
 	first := p.mirror == nil
 	if first {
@@ -56,12 +58,14 @@ func (p *painter) drawFrames(ctx context.Context, at location, size screen.Size)
 	if len(paint) > 0 || p.inexact {
 		_, _ = p.mirror.Write(paint)
 		framed := p.mirror.Snapshot()
-		if p.inexact = mayBeReversed(framed); p.inexact {
+		p.inexact = mayBeReversed(framed)
+		if p.inexact {
 			text, err := at.read(ctx, at.pane, size.Rows)
 			if err != nil {
 				return err
 			}
-			if p.inexact = !sameText(text, framed); !p.inexact {
+			if sameText(text, framed) {
+				p.inexact = false
 				paint = []byte(wholeScreen(text, framed.Cursor))
 			}
 		}
@@ -79,7 +83,8 @@ func (p *painter) drawFramesOnly() {
 	if len(p.pending) > 0 {
 		_, _ = p.mirror.Write(p.pending)
 		_, _ = p.out.Write(p.pending)
-		p.pending, p.lastRead, p.inexact = nil, "", true
+		p.pending, p.lastRead = nil, ""
+		p.inexact = true
 	}
 	p.setTitle("")
 }
@@ -122,8 +127,9 @@ func (p *painter) read(ctx context.Context, at location, size screen.Size) error
 	return p.restore(size, []byte(paint), at.pane.Title)
 }
 
-// restore takes bytes that draw the whole screen. Restore changes size and screen
-// in one step, and Write, which then changes nothing, puts them in the output.
+// restore replaces the screen with paint, which draws all of it. Restore changes the size and the
+// screen in one step. Write then adds the same bytes to the output, and leaves the screen as it
+// is.
 func (p *painter) restore(size screen.Size, paint []byte, title string) error {
 	if err := p.out.Restore(size, paint, title, p.interrupted); err != nil {
 		return err

@@ -29,7 +29,7 @@ type program interface {
 	tree() proctree.Tree
 	// exit says whether the program has ended.
 	exit(ctx context.Context, at location) (exit backend.Exit, ended bool, err error)
-	// awaitExit returns when exit is worth asking.
+	// awaitExit blocks until the program may have ended. Only exit says whether it has.
 	awaitExit(ctx context.Context)
 	// drawn says whether herdr has drawn all the output of a program that has ended.
 	drawn(pane paneInfo) bool
@@ -109,7 +109,7 @@ func (p *pane) setLocation(at location) {
 	p.at = at
 }
 
-// forgetAgentStatus keeps herdr's last view from passing for its present one.
+// forgetAgentStatus clears the agent's status, which would go stale while herdr cannot be asked.
 func (p *pane) forgetAgentStatus() {
 	at := p.location()
 	at.pane.Status = ""
@@ -196,8 +196,8 @@ func (p *pane) Wait(ctx context.Context) (backend.Exit, error) {
 	return p.status, nil
 }
 
-// AgentStatus reads herdr's view from the watcher's polls. A subscription would be
-// no event either: the server would serve it by polling ten times a second.
+// AgentStatus takes herdr's view from the watcher's polls. A subscription would be no better, as
+// the server would serve it by polling ten times a second.
 func (p *pane) AgentStatus(ctx context.Context, last backend.AgentStatus) (backend.AgentStatus, error) {
 	status := last
 	err := p.Do(ctx, func(ctx context.Context) error {

@@ -10,9 +10,9 @@ import (
 	"github.com/panekit/panekit/internal/launcher"
 )
 
-// rebuild rebuilds the record of an empty slot from the process table and the server, since
-// a cleaner of /tmp may have removed it from under a live pane. Its error matches
-// [backend.ErrGone] if the slot has no pane.
+// rebuild makes the record of an empty slot again from the process table and the server, since a
+// cleaner of /tmp may have removed it while the pane lives. Its error matches [backend.ErrGone] if
+// the slot has no pane.
 func (b *Backend) rebuild(ctx context.Context, s slot, name string) (*managed, location, error) {
 	live, err := launcher.Running(func(dir string) bool { return filepath.Dir(dir) == s.path() })
 	if len(live) == 0 {
@@ -56,7 +56,7 @@ func (b *Backend) confirmUnlisted(ctx context.Context, live []launcher.Live, lis
 	return nil
 }
 
-// runtimeDirOf is for [launcher.Delegates].
+// runtimeDirOf implements RuntimeDirOf of [launcher.Delegates].
 func runtimeDirOf(dir string, ref backend.Ref) (string, bool) {
 	at := ref.Address
 	at.RuntimeDir = filepath.Dir(filepath.Dir(filepath.Dir(dir)))

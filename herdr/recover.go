@@ -14,12 +14,12 @@ import (
 	"github.com/panekit/panekit/internal/statefile"
 )
 
-// inFlight is how long after its sender's death a running server may still take up
-// a request: the 100 ms for which its reader sleeps, and a margin.
+// inFlight is how long a server may still act on a request after its sender has died. It covers
+// the 100 ms for which herdr's reader sleeps, with a margin.
 const inFlight = 250 * time.Millisecond
 
-// placeholder is a workspace's label from its making until it holds our pane. It
-// leads back to the slot even if the workspace appears after the slot was cleared.
+// placeholder is the label of a new workspace until it holds our pane. It names the slot, so the
+// workspace can be closed even if it appears after the slot was cleared.
 func (s slot) placeholder() string { return "panekit is opening " + s.key }
 
 var placeholderKey = regexp.MustCompile(`^panekit is opening ([a-z0-9-]+\.)([a-z0-9-]+)$`)
@@ -40,7 +40,8 @@ func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
 		return nil, err
 	}
 	s.removeStaleLock()
-	// A launcher that runs before the slots are read has to be in one, or to end.
+	// The launchers are found before the slots are read. So each one is either in a slot, or must be
+	// confirmed to have ended.
 	live, err := launcher.Running(s.hasLaunch)
 	if err != nil {
 		return nil, err
@@ -111,8 +112,9 @@ func (b *Backend) lockAndRepair(ctx context.Context, s slot) (record, error) {
 	return m.record, nil
 }
 
-// repair leaves a locked slot with a whole pane, which it returns, or with nothing:
-// then its error matches [backend.ErrGone]. After any other error it cannot tell.
+// repair finishes any Open or Destroy that was interrupted in a locked slot, and returns the
+// slot's pane. Its error matches [backend.ErrGone] if the slot is now empty. After any other
+// error, that is unknown.
 func (b *Backend) repair(ctx context.Context, s slot) (*managed, location, error) {
 	var at location
 	r, err := s.load()
@@ -128,7 +130,8 @@ func (b *Backend) repair(ctx context.Context, s slot) (*managed, location, error
 	}
 	if !r.Closing {
 		var m *managed
-		if at, err = b.locate(ctx, r); err == nil && r.halfMade() {
+		at, err = b.locate(ctx, r)
+		if err == nil && r.halfMade() {
 			m, err = b.finish(ctx, s, r, at)
 		} else if err == nil {
 			m, err = b.manage(s, r)
@@ -140,7 +143,7 @@ func (b *Backend) repair(ctx context.Context, s slot) (*managed, location, error
 	return nil, at, goneUnless(b.discard(ctx, s, r))
 }
 
-// goneUnless says that a slot is empty, unless clearing it failed.
+// goneUnless returns the error from clearing a slot or, if there was none, [backend.ErrGone].
 func goneUnless(clearing error) error {
 	if clearing != nil {
 		return clearing

@@ -89,7 +89,8 @@ func (b *Backend) startServer(ctx context.Context, s store, binary string) (c cl
 	if err := b.checkBinary(ctx, binary); err != nil {
 		return c, err
 	}
-	// A pipe would break when this process ends, and take the server along.
+	// The server's errors go to a file. A pipe would break when this process ends, and that would end
+	// the server.
 	stderr, err := os.OpenFile(s.serverLockPath(), os.O_RDWR|os.O_TRUNC, 0)
 	if err != nil {
 		return c, err

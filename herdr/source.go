@@ -55,8 +55,9 @@ func (s *source) take(frame []byte, ok bool) bool {
 	return false
 }
 
-// ensureObserver keeps an observer on the pane while its frames would show the live screen.
-// They follow a person's scrolling, and are cropped to the size that was asked for.
+// ensureObserver starts or stops the observer, so that one runs only while its frames show the
+// live screen. Frames follow a person's scrolling, and are cropped to the size that the observer
+// was started with.
 func (s *source) ensureObserver(at location, size screen.Size) {
 	scrolled := at.pane.Scroll.Back > 0
 	if s.observer != nil && (scrolled || s.observer.size != size) {
@@ -86,7 +87,8 @@ func (s *source) drop(cause error) {
 	s.stop()
 	pause := s.backoff.Next()
 	s.retryAt = time.Now().Add(pause)
-	// A stream ends for many passing reasons, of which the pane's own end is one.
+	// A stream can end for harmless reasons, such as the end of its pane. So only repeated failures
+	// are logged.
 	if pause > time.Second {
 		s.log.Warn("no frames from herdr; reading the screen instead", "for", pause, "error", cause)
 	}

@@ -20,7 +20,7 @@ import (
 const (
 	recordVersion = 1
 	lockSuffix    = ".lock"
-	// lockTimeout bounds the wait for a holder that has been stopped.
+	// lockTimeout limits the wait for a lock whose holder has been stopped.
 	lockTimeout = time.Minute
 )
 

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	// After a change the pane is looked at again this soon, and then at doubling
-	// intervals: its title and its agent status follow the screen, unannounced.
+	// After a change the pane is polled again this soon, and then at doubling intervals. Its title and
+	// its agent status change after the screen does, and herdr announces neither.
 	afterChange = 25 * time.Millisecond
-	// shortestPoll starts the same doubling while herdr is about to do something for us.
+	// shortestPoll is the first interval when a change is expected at once, as after the program's
+	// exit.
 	shortestPoll = time.Millisecond
 	// longestPollWithoutFrames is the longest interval while frames do not show the live screen.
 	longestPollWithoutFrames = 100 * time.Millisecond
@@ -72,7 +73,8 @@ type watcher struct {
 	pane *pane
 	show func() // says that the screen can be read
 
-	// lastPoll is when the pane was last looked at, and drawing is how long herdr has had to draw an ended program's output.
+	// lastPoll is when the pane was last polled. drawing is how long herdr has had to draw the output
+	// of a program that has ended.
 	lastPoll time.Time
 	drawing  time.Duration
 }
@@ -120,7 +122,8 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 			return backend.ExitUnknown, err
 		default:
 			w.drop(err)
-			if failing += elapsed; failing >= w.pane.b.opts.LostAfter {
+			failing += elapsed
+			if failing >= w.pane.b.opts.LostAfter {
 				if !errors.Is(err, backend.ErrLost) {
 					err = lost(err)
 				}
@@ -128,18 +131,20 @@ func (w *watcher) follow(ctx context.Context, exited <-chan struct{}) (backend.E
 			}
 		}
 		recheck := w.pane.b.opts.Recheck
-		if delay = min(delay, recheck); w.mirror == nil {
+		delay = min(delay, recheck)
+		if w.mirror == nil {
 			delay = min(delay, longestPollWithoutFrames)
 		}
 		wait, next := delay, getAlone
 		if delay == recheck {
-			// Still panes wake together, to share one request.
+			// Panes that are not changing poll at the same moment, so that they share one request.
 			wait, next = time.Until(time.Now().Truncate(recheck).Add(recheck)), w.pane.b.getTogether
 		}
 		get = getAlone
 		select {
 		case frame, ok := <-w.frames():
-			if delay = afterChange / 2; !w.take(frame, ok) {
+			delay = afterChange / 2 // The loop doubles it.
+			if !w.take(frame, ok) {
 				delay = shortestPoll
 			}
 		case <-exited:
@@ -157,7 +162,7 @@ func (w *watcher) sinceLastPoll(longest time.Duration) time.Duration {
 	return min(time.Since(w.lastPoll), longest)
 }
 
-// getTogether is a getter that joins any other's listing of all panes.
+// getTogether is a getter that lists all panes. Concurrent callers share one request.
 func (b *Backend) getTogether(ctx context.Context, at location) (paneInfo, error) {
 	listing := b.sharedListing.DoChan(fmt.Sprint(at.run), func() (panes any, err error) {
 		err = b.do(b.life, func(ctx context.Context) error {

@@ -112,9 +112,11 @@ func (s *Slot) State() FileState {
 
 // inspect returns the file's state and, if withBody is set, the body that goes with it.
 func (s *Slot) inspect(withBody bool) (state FileState, body []byte) {
-	// One change during a read, a rename over the file say, must not pass for an unfinished file.
+	// A file that changed during the read, by a rename over it for example, is read again so that it
+	// is not mistaken for an unfinished one.
 	for range readTries {
-		if state, body = s.inspectOnce(withBody); !state.changing {
+		state, body = s.inspectOnce(withBody)
+		if !state.changing {
 			break
 		}
 	}
@@ -146,7 +148,8 @@ func (s *Slot) inspectOnce(withBody bool) (state FileState, body []byte) {
 
 func (s *Slot) read(file *os.File, stat *unix.Stat_t, withBody bool) (FileState, []byte, error) {
 	state := FileState{Kind: Unfinished, Size: stat.Size, version: versionOf(stat)}
-	// A file caught changing is unfinished, and in a state that it will not have again.
+	// A file that changes while it is read counts as unfinished. Its state is marked, so that it
+	// equals no state of the file at rest.
 	changing := state
 	changing.changing = true
 

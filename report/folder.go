@@ -16,7 +16,8 @@ const (
 	sharedName = ".panekit"
 	reportFile = "report.md"
 	ignoreFile = ".gitignore"
-	// makeTries bounds how often a neighbour's clean-up may take .panekit from under make.
+	// makeTries limits how often make starts again because another run's clean-up has removed
+	// .panekit.
 	makeTries = 100
 )
 
@@ -130,8 +131,9 @@ func writeGitignore(folder int) error {
 	return errors.Join(err, unix.Close(fd))
 }
 
-// remove deletes the folder, and .panekit if that empties it. Unless all is set,
-// it deletes only our own file and a blank report, and is kept if more is there.
+// remove deletes the folder, and .panekit if that empties it. Unless all is set, it deletes only
+// our .gitignore and, if blank is set, the report. The folder is then kept if it holds anything
+// else.
 func (f folder) remove(all, blank bool) (kept bool, err error) {
 	err = f.within(false, func(fd int) error {
 		if all {
@@ -143,7 +145,8 @@ func (f folder) remove(all, blank bool) (kept bool, err error) {
 		}
 		_ = unix.Unlinkat(fd, ignoreFile, 0)
 		err := unix.Rmdir(f.path())
-		if kept = errors.Is(err, fs.ErrExist); kept {
+		kept = errors.Is(err, fs.ErrExist)
+		if kept {
 			return writeGitignore(fd)
 		}
 		return err

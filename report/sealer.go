@@ -170,13 +170,13 @@ func (s *ReportSealer) slot(store store, record slotRecord) *Slot {
 	}
 }
 
-// resolve returns dir's one true name. Links up to it are the caller's choice;
-// those below it could be the agent's.
+// resolve returns dir as an absolute path with no symbolic link. Links in dir are the caller's
+// choice, and are followed. Links below it could be the agent's, and never are.
 func resolve(dir string) (string, error) {
 	var err error
 	if !filepath.IsAbs(dir) {
 		var cwd string
-		// Not filepath.Abs, which would cancel ".." against a link.
+		// filepath.Abs would be wrong here, as it removes ".." together with a link before it.
 		cwd, err = os.Getwd()
 		dir = cwd + "/" + dir
 	}

@@ -124,7 +124,8 @@ func (s store) ensureRecord(fresh func() slotRecord) (c slotRecord, err error) {
 		return c, err
 	}
 	root := filepath.Dir(string(s))
-	_, noRoot := os.Stat(root)
+	_, err = os.Stat(root)
+	rootIsNew := err != nil
 	if err := statefile.MkdirAll(string(s)); err != nil {
 		return c, err
 	}
@@ -133,11 +134,16 @@ func (s store) ensureRecord(fresh func() slotRecord) (c slotRecord, err error) {
 			return err
 		}
 		c = fresh()
-		err = cmp.Or(statefile.WriteJSON(s.path(recordFile), storeVersion, c, statefile.Durable), statefile.SyncDir(root))
-		if err == nil && noRoot != nil {
-			err = statefile.SyncDir(filepath.Dir(root))
+		if err := statefile.WriteJSON(s.path(recordFile), storeVersion, c, statefile.Durable); err != nil {
+			return err
 		}
-		return err
+		if err := statefile.SyncDir(root); err != nil {
+			return err
+		}
+		if rootIsNew {
+			return statefile.SyncDir(filepath.Dir(root))
+		}
+		return nil
 	})
 	return c, err
 }
@@ -154,7 +160,8 @@ func (s store) seal(ctx context.Context, end string, body []byte, by SealedBy) (
 		if err := s.belongsTo(end); err != nil {
 			return err
 		}
-		switch rep, err = s.load(); {
+		rep, err = s.load()
+		switch {
 		case err == nil && rep.Digest != sum:
 			return fmt.Errorf("%w, with digest %s", ErrSealed, rep.Digest)
 		case !errors.Is(err, ErrNoReport):
@@ -217,7 +224,10 @@ func (s store) load() (Report, error) {
 func (s store) remove() error {
 	err := s.locked(context.Background(), func() error {
 		// The seal goes first, so that a crash leaves nothing that looks tampered with.
-		return cmp.Or(os.RemoveAll(s.path(sealFile)), os.RemoveAll(s.path(recordFile)), os.RemoveAll(string(s)))
+		sealErr := os.RemoveAll(s.path(sealFile))
+		recordErr := os.RemoveAll(s.path(recordFile))
+		dirErr := os.RemoveAll(string(s))
+		return cmp.Or(sealErr, recordErr, dirErr)
 	})
 	// A directory that is not empty holds only the lock of someone who came meanwhile.
 	if errors.Is(err, ErrNoSlot) || errors.Is(err, unix.ENOTEMPTY) {

@@ -13,7 +13,7 @@ import (
 	"github.com/panekit/panekit/internal/await"
 )
 
-// unwatchedRecheck is how often a waiter looks when the system has no watch to spare.
+// unwatchedRecheck is how often a waiter checks the file when the system cannot watch it for us.
 const unwatchedRecheck = 100 * time.Millisecond
 
 // A watcher wakes those who wait on folders. All share one inotify instance, as a
@@ -67,7 +67,8 @@ func (w *watcher) await(ctx context.Context, f folder, done func() bool) error {
 		}
 		select {
 		case <-wt.wake:
-		// On the clock's beat, hundreds of idle waiters cost one wake-up.
+		// All waiters wake at the same multiple of the interval, so hundreds of idle ones cost one
+		// wake-up.
 		case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
 		case <-w.closed:
 			return ErrClosed
@@ -94,7 +95,7 @@ func (w *watcher) watch(wt *waiter) bool {
 	}
 	err := add(wt.folder.shared())
 	if errors.Is(err, fs.ErrNotExist) {
-		// Only now, since the agent's own directory is large and busy.
+		// The agent's own directory is large and busy, so it is watched only while .panekit is missing.
 		if add(wt.folder.dir) != nil {
 			return false
 		}
@@ -110,7 +111,8 @@ func (w *watcher) unwatch(wt *waiter) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for path := range wt.watches {
-		if w.watches[path]--; w.watches[path] == 0 {
+		w.watches[path]--
+		if w.watches[path] == 0 {
 			delete(w.watches, path)
 			_ = w.notify.Remove(path) // It may have gone with its directory.
 		}
@@ -141,7 +143,10 @@ func (w *watcher) subscribe(wt *waiter, on bool) {
 		}
 		if on {
 			w.waiters[path][wt] = true
-		} else if delete(w.waiters[path], wt); len(w.waiters[path]) == 0 {
+			continue
+		}
+		delete(w.waiters[path], wt)
+		if len(w.waiters[path]) == 0 {
 			delete(w.waiters, path)
 		}
 	}

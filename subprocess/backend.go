@@ -87,7 +87,8 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 	for err == nil {
 		var opened *pane
 		var old *session
-		if opened, old, err = b.open(ctx, spec.Name, cmd); opened != nil {
+		opened, old, err = b.open(ctx, spec.Name, cmd)
+		if opened != nil {
 			return opened, nil
 		}
 		if old != nil {
@@ -97,8 +98,8 @@ func (b *Backend) Open(ctx context.Context, spec backend.Spec) (backend.Pane, er
 	return nil, fmt.Errorf("open pane %.256q: %w", spec.Name, err)
 }
 
-// open returns a pane, or else the ended session that is in the way. Ending its
-// strays can take a while, so that is not done under the lock.
+// open returns a pane, or else an ended session that still has the name. The caller destroys that
+// session, since ending its processes takes too long to do under the lock.
 func (b *Backend) open(ctx context.Context, name string, cmd execspec.Command) (*pane, *session, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

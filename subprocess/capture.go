@@ -33,17 +33,19 @@ func (c *capture) finish(result *Result) {
 		o.log.close()
 	}
 	result.Tail, result.TailDropped = c.tail.text()
-	if result.StdoutTooLarge = c.whole.room < 0; !result.StdoutTooLarge {
+	result.StdoutTooLarge = c.whole.room < 0
+	if !result.StdoutTooLarge {
 		result.Stdout = bytes.Join(c.whole.pieces, nil)
 	}
 }
 
-// An streamWriter takes one of the two streams. Its writes never fail.
+// A streamWriter takes one of the two streams. Its writes never fail.
 type streamWriter struct {
 	log   *cappedLog
 	whole *wholeOutput // nil for stderr
 	tail  *mergedTail
-	// partial is the start of a character, kept from the tail so that the other stream cannot split it.
+	// partial is the start of an unfinished character. It is added to the tail only once it is whole,
+	// so that the other stream cannot split it.
 	partial []byte
 }
 
@@ -64,8 +66,8 @@ func (o *streamWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// wholeOutput keeps everything or nothing. It is in pieces, since one growing
-// slice would take several times the limit on its way there.
+// wholeOutput keeps all of a stream, or nothing once it passes the limit. It keeps pieces, since
+// growing one slice would allocate several times the limit.
 type wholeOutput struct {
 	pieces [][]byte
 	room   int // negative once the limit has been passed
@@ -134,7 +136,8 @@ func (l *cappedLog) close() {
 	if l.dropped > 0 && l.err == nil {
 		_, l.err = fmt.Fprintf(l.file, "\n[%d more bytes were not logged]\n", l.dropped)
 	}
-	if err := cmp.Or(l.err, l.file.Close()); err != nil {
+	closeErr := l.file.Close()
+	if err := cmp.Or(l.err, closeErr); err != nil {
 		l.logger.Warn("log is incomplete", "error", err)
 	}
 }

@@ -52,7 +52,8 @@ func parseArray(command string) ([]string, error) {
 	argv := make([]string, len(items))
 	for i, item := range items {
 		var ok bool
-		if argv[i], ok = item.(string); !ok {
+		argv[i], ok = item.(string)
+		if !ok {
 			return nil, fmt.Errorf("item %d of the array is not a string; put it in quotes", i+1)
 		}
 	}

@@ -70,9 +70,9 @@ func (p *pane) send(ctx context.Context, verb string, encode func(*screen.Snapsh
 	}
 }
 
-// resumeAfterCtrlZ stands in for a shell's fg. On Ctrl-Z some agents signal
-// themselves to stop, and sleep until SIGCONT. With no shell above it the kernel
-// drops that signal, so nothing tells when the agent has got that far.
+// resumeAfterCtrlZ does what a shell's fg would. On Ctrl-Z some agents send themselves a stop
+// signal, and sleep until SIGCONT. With no shell above the agent, the kernel drops the stop
+// signal. We cannot tell when the agent has begun to sleep, so SIGCONT is sent repeatedly.
 func (s *session) resumeAfterCtrlZ() {
 	var pause time.Duration
 	var due <-chan time.Time
@@ -86,7 +86,8 @@ func (s *session) resumeAfterCtrlZ() {
 		case <-s.ended:
 			return
 		}
-		if due = nil; pause <= lastResume {
+		due = nil
+		if pause <= lastResume {
 			due = time.After(pause)
 		}
 	}

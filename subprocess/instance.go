@@ -37,8 +37,9 @@ func isHosted(ctx context.Context, ref backend.Ref) bool {
 	return running && len(ancestors) > 0 && ancestors[0] == host
 }
 
-// outlastsGuard serves a Ref from the first release, which names its program by id alone and not its host.
-// If the host has died, the program is about to be ended, or has lost its terminal.
+// outlastsGuard is isHosted for a Ref from the first release, which has the program's id and not
+// its host's. It reports whether the program keeps running. If the host had died, the program
+// would have lost its terminal, or its guard would soon end it.
 func outlastsGuard(ctx context.Context, id string) bool {
 	pid, _ := strconv.Atoi(id)
 	program, err := proctree.Identify(pid)

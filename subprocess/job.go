@@ -107,10 +107,13 @@ type Result struct {
 // Preflight returns the error with which [Run] would refuse j. It starts nothing, and leaves nothing.
 func (j Job) Preflight() error {
 	r, err := prepare(j)
-	if err == nil {
-		err = cmp.Or(r.dir.remove(), proctree.CheckGuard())
+	if err != nil {
+		return j.failed(err)
 	}
-	return j.failed(err)
+	if err := r.dir.remove(); err != nil {
+		return j.failed(err)
+	}
+	return j.failed(proctree.CheckGuard())
 }
 
 func (j Job) id() string { return cmp.Or(j.ID, "run") }

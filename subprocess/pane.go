@@ -61,7 +61,8 @@ func (p *pane) Liveness(ctx context.Context) backend.Liveness {
 	if p.Err() == nil && !p.session.hasExited() {
 		return backend.Liveness{State: backend.Alive}
 	}
-	// Whoever learns of the death will want the last screen, which is a moment away at most.
+	// A caller who learns of the exit will want the last screen, so we wait for it. That takes a
+	// moment at most.
 	exit, err := p.Wait(context.WithoutCancel(ctx))
 	if err != nil {
 		return backend.Liveness{Err: err}
@@ -89,7 +90,7 @@ func (p *pane) Detach() error {
 }
 
 func (p *pane) Destroy(ctx context.Context) error {
-	// A handle that was given up has no say over a program that lives on.
+	// A detached handle cannot destroy a program, unless its destruction has begun already.
 	if err := p.Err(); err != nil && !p.session.destroyRequested.Load() {
 		return p.failed("destroy", err)
 	}

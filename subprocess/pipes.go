@@ -86,7 +86,8 @@ func (p *pipes) awaitEnd(ctx context.Context, bound time.Duration) {
 	}
 }
 
-// close waits for no writer, as a process out of our reach may have been handed one.
+// close does not wait for the pipes' writers to close their ends, since one may be a process that
+// we cannot end.
 func (p *pipes) close() {
 	for _, file := range p.ours {
 		_ = file.SetDeadline(time.Now())

@@ -95,15 +95,25 @@ func (r *run) start() (err error) {
 	}
 	// The logs exist before the program does, so that it cannot put a link in their place.
 	r.output = newCapture(r.job, r.dir)
-	if r.guarded, err = new(proctree.Guard).Watch(r.cmd.Marker, r.pipes.outputs()...); err == nil {
-		if r.child, err = proctree.Spawn(r.cmd, false, r.pipes.theirs...); err == nil {
-			r.pipes.pump(r.job.Stdin, &r.output.stdout, &r.output.stderr)
-			return nil
-		}
+	if err := r.spawn(); err != nil {
+		r.pipes.close()
+		r.output.finish(&Result{})
+		return err
+	}
+	r.pipes.pump(r.job.Stdin, &r.output.stdout, &r.output.stderr)
+	return nil
+}
+
+// spawn starts the program under a guard.
+func (r *run) spawn() (err error) {
+	r.guarded, err = new(proctree.Guard).Watch(r.cmd.Marker, r.pipes.outputs()...)
+	if err != nil {
+		return err
+	}
+	r.child, err = proctree.Spawn(r.cmd, false, r.pipes.theirs...)
+	if err != nil {
 		r.guarded.Release()
 	}
-	r.pipes.close()
-	r.output.finish(&Result{})
 	return err
 }
 
@@ -130,11 +140,13 @@ func (r *run) supervise(ctx context.Context) (backend.Exit, []backend.Process, e
 	case running.Err() != nil:
 		err = fmt.Errorf("%w after %v; raise it if the program needs longer", ErrBudget, r.job.Budget)
 	}
-	// Until the program is reaped its id is ours, and proves the same of everything in its session.
+	// The program is reaped last. Until then its id cannot be reused, so every process in the session
+	// of that id is certainly the program's.
 	ctx = context.WithoutCancel(ctx)
 	var scanner proctree.Scanner
 	left, listErr := scanner.Descendants(ctx, r.child.Tree(), r.child.PID)
-	err = errors.Join(err, listErr, scanner.End(ctx, r.child.Tree(), r.job.Grace))
+	endErr := scanner.End(ctx, r.child.Tree(), r.job.Grace)
+	err = errors.Join(err, listErr, endErr)
 	if alive, _ := r.child.Running(); alive {
 		return backend.ExitUnknown, left, err
 	}

@@ -46,8 +46,8 @@ type adoptedProgram struct {
 	leader proctree.Process
 }
 
-// inFront returns the leader of the foreground group, or its oldest member once the
-// head of a pipeline has exited. A group with none gives a zero sighting.
+// inFront returns the leader of the foreground group, or its oldest member once the head of a
+// pipeline has exited. If the group has no member left, front is zero.
 func (a *adoptedProgram) inFront() (pid int, front proctree.Details, err error) {
 	first, err := proctree.Describe(a.first)
 	if err != nil || first.Foreground <= 0 || first.Foreground == a.first {
@@ -78,7 +78,8 @@ func (a *adoptedProgram) identify() error {
 	return err
 }
 
-// instance carries the adopted program, so that a later Attach does not take a shell for it.
+// instance returns the Instance of the pane's Ref. It names the adopted program, so that a later
+// Attach does not mistake a shell for that program.
 func (a *adoptedProgram) instance(server string) string {
 	return fmt.Sprintf("%s/%d/%d/%d", server, a.first, a.leader.PID, a.leader.Start)
 }
@@ -122,8 +123,8 @@ func (a *adoptedProgram) hasTerminal() error {
 	return nil
 }
 
-// awaitAdoptedProgram returns why the adopted program is over. No event says that a wrapper has
-// turned into a shell, so it also looks once a heartbeat.
+// awaitAdoptedProgram blocks until the adopted program has ended, and returns the cause. No event
+// says that a wrapper script has turned into a shell, so it also checks at each heartbeat.
 func (p *pane) awaitAdoptedProgram(ctx context.Context) error {
 	for p.endCause() == nil {
 		waiting, cancel := context.WithTimeout(ctx, p.b.opts.heartbeat())
@@ -136,7 +137,8 @@ func (p *pane) awaitAdoptedProgram(ctx context.Context) error {
 			return errors.Join(err, ctx.Err())
 		}
 	}
-	// The answer follows the last output, and tells a dead program from a dead server.
+	// tmux answers this query after it has sent the last output. A failure tells us that the server
+	// has died, and not only the program.
 	if p.f.life.Err() == nil {
 		if err := p.refresh(ctx); err != nil {
 			return err

@@ -34,7 +34,8 @@ func (b *Backend) Attach(ctx context.Context, ref backend.Ref) (backend.Pane, er
 	return p, err
 }
 
-// handle gets a handle on a pane that may not exist, nor its server.
+// handle calls get on the running server, and never starts one. With no server, its error matches
+// [backend.ErrGone].
 func (b *Backend) handle(ctx context.Context, verb, id string, get func(*controlSession) (*pane, error)) (backend.Pane, error) {
 	var p *pane
 	err := b.withControlSession(ctx, joinOnly, func(cs *controlSession) (err error) {
@@ -74,7 +75,7 @@ func (cs *controlSession) attach(ctx context.Context, ref backend.Ref) (*pane, e
 	return cs.handleOn(ctx, d, program)
 }
 
-// handleOn returns a new handle, on the feed that the pane has here already or on a new one.
+// handleOn returns a new handle. It shares the pane's feed if this process has one already.
 func (cs *controlSession) handleOn(ctx context.Context, d description, program *adoptedProgram) (*pane, error) {
 	f, err := cs.b.newFeed(cs, d.tag, d.size)
 	if err != nil {
@@ -129,6 +130,7 @@ func (f *feed) findLaunch(dir string) (err error) {
 	return err
 }
 
+// awaitScreen blocks until the feed holds the pane's screen, or has ended.
 func (f *feed) awaitScreen(ctx context.Context) error {
 	select {
 	case <-f.drawn:

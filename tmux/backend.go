@@ -25,7 +25,7 @@ type Backend struct {
 	address   backend.Address
 	delegates launcher.Delegates
 	handles   stream.Handles[*pane]
-	// life ends with Close, and every goroutine is one of tasks.
+	// life ends with Close, which then waits for the goroutines in tasks.
 	life      context.Context
 	stop      context.CancelCauseFunc
 	tasks     sync.WaitGroup
@@ -38,12 +38,14 @@ type Backend struct {
 	found      *server
 	locking    await.Mutex
 
-	// mu also guards the control session's tables. It is never held while taking a feed's.
+	// mu guards the fields below and the control session's tables. It is never held while taking a
+	// feed's lock.
 	mu             sync.Mutex
 	controlSession *controlSession
 	// disconnected holds the feeds that wait for a new connection.
 	disconnected []*feed
-	// calls counts those using the control session; idle runs while there are none, and no feeds.
+	// calls counts the calls that are using the control session. The idle timer runs while there is no
+	// such call and no feed.
 	calls int
 	idle  *time.Timer
 }
@@ -111,7 +113,8 @@ func (b *Backend) List(ctx context.Context) ([]backend.Ref, error) {
 }
 
 func (b *Backend) list(ctx context.Context) ([]backend.Ref, error) {
-	// A launcher that runs before the server is asked has to be in its answer, or to end.
+	// The launchers are found before the server is asked. So each one is either in the answer, or must
+	// be confirmed to have ended.
 	s := serverAt(b.address)
 	unlisted, err := s.launchers()
 	if err != nil {

@@ -80,7 +80,8 @@ func (o *opening) planBeside(ctx context.Context) error {
 	if pids, err := o.b.lineage(); err != nil || !slices.Contains(pids, caller.pid) {
 		return errors.Join(stale, err)
 	}
-	// By the pane's id alone, tmux might choose a control session for its session.
+	// The caller's window may be linked into control sessions too. Given only the pane's id, tmux
+	// might choose one of those, so we look for the session that is not one.
 	homes, err := o.panesWhere(ctx, "#{&&:#{==:#{pane_id},"+id+"},#{?#{m:"+controlSessionPrefix+"*,#{session_name}},0,1}}", "#{session_id}")
 	if err != nil {
 		return err
@@ -139,7 +140,8 @@ func (d description) rectangle() layout.Pane {
 	return layout.Pane{ID: d.pane, Left: d.left, Top: d.top, Cols: d.size.Cols, Rows: d.size.Rows}
 }
 
-// balance evens out a caller's workers, if it can. It needs the lock.
+// balance gives the workers beside a caller equal heights, and only logs a failure. It needs the
+// server's lock.
 func (cs *controlSession) balance(ctx context.Context, caller string) {
 	_, workers, err := cs.column(ctx, caller)
 	script := cs.conn.Ping()

@@ -12,7 +12,7 @@ import (
 // A capture is all that tmux tells of a pane's terminal. It does not tell the
 // style that the next character will have, nor a cursor saved with DECSC.
 type capture struct {
-	// rows are on show. hidden is the main screen while the alternate one is.
+	// rows is the visible screen. While that is the alternate screen, hidden is the main one.
 	rows, hidden []string
 	// partial is an escape sequence whose end has yet to come.
 	partial []byte
@@ -45,7 +45,7 @@ func (s *server) captureScript(pane string) *control.Script {
 		AddFenced("display-message", "-p", "-t", pane, ":#{pane_path}")
 }
 
-// captureOverdue looks at the blocks of captureScript that come from formats.
+// captureOverdue reports whether tmux gave up on expanding one of the formats in captureScript.
 func captureOverdue(blocks []control.Block) bool {
 	return control.Overdue(blocks[1], blocks[2], blocks[6])
 }

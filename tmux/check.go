@@ -33,7 +33,8 @@ func (s *server) listening() error {
 	return fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
 }
 
-// startable is checked because tmux reports success when the directory is missing.
+// startable checks that the socket's directory exists, because tmux reports success even when it
+// is missing.
 func (s *server) startable() error {
 	if _, err := os.Stat(filepath.Dir(s.socket)); err != nil {
 		return fmt.Errorf("%w: no tmux server can start at %s: %w; create the directory", backend.ErrUnavailable, s.socket, err)
@@ -41,12 +42,13 @@ func (s *server) startable() error {
 	return nil
 }
 
-// errClientRefused is what a server of another version does, and also one that is exiting or starved.
+// errClientRefused comes from a server of another version, and also from one that is exiting or
+// short of CPU.
 var errClientRefused = errors.New("the server turned the client away")
 
-// checkUsable asks a running server, through a plain client, whether a control client can
-// safely attach: with another version that would hang without a word. It returns
-// the control sessions that have no client.
+// checkUsable asks a running server, through a plain client, whether a control client can safely
+// attach. A control client of another version would hang with no message. It returns the control
+// sessions that have no client.
 func (s *server) checkUsable(ctx context.Context) (idleSessions []string, err error) {
 	if err := s.listening(); err != nil {
 		return nil, err

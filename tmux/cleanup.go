@@ -17,8 +17,9 @@ func (s *server) removeFiles() {
 	}
 }
 
-// sweep removes each file and paste buffer whose pane or control session is gone; their names
-// start with its. It needs the lock, and returns how many sessions there are, or 0 if it failed.
+// sweep removes the files and paste buffers of panes and control sessions that have gone. Each has
+// a name that starts with its pane's instance or its session's name. It needs the server's lock,
+// and returns how many sessions there are, or 0 if it failed.
 func (cs *controlSession) sweep(ctx context.Context) (sessions int) {
 	entries, _ := os.ReadDir(cs.files)
 	blocks, err := cs.conn.Query(ctx, new(control.Script).
@@ -61,7 +62,7 @@ func (cs *controlSession) leave(ctx context.Context) {
 	_, _ = cs.conn.Do(ctx, new(control.Script).Add("kill-session", "-t", cs.conn.Session()))
 	cs.conn.Close()
 	if sessions == 1 {
-		// With no socket, nobody finds the server half gone.
+		// Removing the socket keeps other processes from connecting to the server while it exits.
 		cs.removeFiles()
 	}
 	// This succeeds only if no other control session or pane has a file there.

@@ -13,8 +13,8 @@ import (
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
-// idleTime keeps the connection between one pane and the next. Then it goes, and
-// so does a private server that has no pane.
+// idleTime is how long an unused connection stays open, so that the next pane can reuse it. When
+// it closes, a private server that has no pane ends too.
 const idleTime = 500 * time.Millisecond
 
 // firstReconnect is the pause after the first failure to connect again.
@@ -56,7 +56,8 @@ func (b *Backend) withControlSession(ctx context.Context, r connectMode, call fu
 	return b.explain(call(cs))
 }
 
-// explain gives a broken connection the contract's name for it.
+// explain makes the error of a broken connection match [backend.ErrLost], or [backend.ErrDetached]
+// after Close.
 func (b *Backend) explain(err error) error {
 	switch {
 	case !errors.Is(err, control.ErrBroken), errors.Is(err, backend.ErrLost):
@@ -67,6 +68,8 @@ func (b *Backend) explain(err error) error {
 	return fmt.Errorf("%w: %w", backend.ErrLost, err)
 }
 
+// whileConnecting runs call with the connecting lock held. The first call finds the server and its
+// binary.
 func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context, *server) error) error {
 	ctx, cancel := b.bounded(ctx, b.opts.Patience)
 	defer cancel()
@@ -85,7 +88,7 @@ func (b *Backend) whileConnecting(ctx context.Context, call func(context.Context
 		if err := s.findBinary(ctx, b.opts.Binary); err != nil {
 			return err
 		}
-		// Another owner's server may never be visited again.
+		// This sweeps every owner's files, since another owner may never run again to remove its own.
 		launcher.Sweep(filepath.Dir(s.files), "tmux-*/*")
 		b.found = s
 	}
@@ -120,8 +123,8 @@ func (b *Backend) connect(ctx context.Context, s *server, r connectMode) (*contr
 	return cs, nil
 }
 
-// install makes h the control session. In the same step it gets the disconnected feeds of its own
-// server, so that no Attach in between gives a pane a second feed.
+// install makes cs the current control session. In the same step cs takes over the disconnected
+// feeds of its server, so that no Attach in between gives a pane a second feed.
 func (b *Backend) install(cs *controlSession) error {
 	b.mu.Lock()
 	// A control session that has ended by now would never pass the feeds on.
@@ -152,7 +155,8 @@ func (b *Backend) install(cs *controlSession) error {
 	return nil
 }
 
-// retryIfRefused gives a server that is exiting the time to go.
+// retryIfRefused repeats try while the server refuses clients, as one that is exiting does for a
+// moment. It stops once the next pause would be longer than limit.
 func retryIfRefused(ctx context.Context, limit time.Duration, try func() error) error {
 	for pause := 5 * time.Millisecond; ; pause *= 4 {
 		err := try()
@@ -162,14 +166,15 @@ func retryIfRefused(ctx context.Context, limit time.Duration, try func() error) 
 	}
 }
 
-// reconnect looks after the disconnected feeds until they have a control session or are lost.
+// reconnect tries to connect again, until the disconnected feeds have a control session or are
+// given up as lost.
 func (b *Backend) reconnect(ended *controlSession, cause error) {
 	ended.conn.Close()
 	b.opts.Logger.Warn("lost the tmux connection", "socket", ended.socket, "cause", cause)
 	ctx, cancel := b.bounded(b.life, b.opts.Patience)
 	defer cancel()
 	backoff := await.Backoff{First: firstReconnect, Max: b.opts.heartbeat()}
-	// A silent server has used up our patience already.
+	// ErrSilent means that Options.Patience has passed already, so there is no further try.
 	for !errors.Is(cause, control.ErrSilent) {
 		cause = b.withControlSession(ctx, joinOnly, func(*controlSession) error { return nil })
 		if cause == nil || errors.Is(cause, errNoServer) {
@@ -215,7 +220,7 @@ func (b *Backend) stopIdle() {
 	b.idle = nil
 }
 
-// disconnect ends the connection, if due says so under b.mu.
+// disconnect ends the connection if due returns true. It calls due with b.mu held.
 func (b *Backend) disconnect(due func() bool) {
 	_ = b.connecting.Lock(context.Background())
 	defer b.connecting.Unlock()

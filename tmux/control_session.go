@@ -10,8 +10,9 @@ import (
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
-// A controlSession is one connection and its session. tmux sends the output of every pane in
-// the windows linked there, and the control session deals it out to the feeds.
+// A controlSession is one control-mode connection and the tmux session that it is attached to.
+// tmux sends the output of every pane in the windows linked into that session, and the
+// controlSession passes it to the panes' feeds.
 type controlSession struct {
 	*server
 	b    *Backend
@@ -27,7 +28,8 @@ type controlSession struct {
 	feeds map[string]*feed
 	// windows holds the feeds of each window that is linked, or that we have asked to be.
 	windows map[string]map[*feed]bool
-	// early is not nil while a pane is being made: its output can overtake its id.
+	// early keeps output, by pane, while a pane is being made, since its output can arrive before its
+	// id does. At other times it is nil.
 	early map[string][]byte
 	// pausing holds the panes without a feed that tmux has just been asked to pause.
 	pausing map[string]bool
@@ -81,7 +83,7 @@ func (cs *controlSession) Notice(name, rest string) {
 	id, more, _ := strings.Cut(rest, " ")
 	switch name {
 	case "%session-renamed":
-		// A control session is known, and cleared away, by its name.
+		// Control sessions are recognised and cleaned up by their names, so a rename is undone.
 		cs.b.mu.Lock()
 		defer cs.b.mu.Unlock()
 		if cs.conn != nil && id == cs.conn.Session() && more != cs.name {
@@ -96,7 +98,7 @@ func (cs *controlSession) Notice(name, rest string) {
 			cs.resync(f)
 		}
 	case "%layout-change", "%window-close", "%unlinked-window-close":
-		// What these mean varies with the version, so ask.
+		// What these notices mean varies with the version of tmux, so we ask about each pane.
 		cs.b.mu.Lock()
 		feeds := slices.Collect(maps.Keys(cs.windows[id]))
 		cs.b.mu.Unlock()
@@ -106,8 +108,8 @@ func (cs *controlSession) Notice(name, rest string) {
 	}
 }
 
-// Beat implements [control.Events]. Nothing announces that a person's pane has
-// died and stays on show, so those are looked at again.
+// Beat implements [control.Events]. tmux does not announce that a person's pane has died if it
+// keeps the pane open, so adopted panes are checked at each heartbeat.
 func (cs *controlSession) Beat() {
 	cs.b.mu.Lock()
 	var adopted []*feed
@@ -157,7 +159,7 @@ func (cs *controlSession) add(f *feed, window string) (unlinked bool) {
 	return unlinked
 }
 
-// place is add, and links the window if need be. It needs b.mu.
+// place calls add, and links the window if it is not linked yet. It needs b.mu.
 func (cs *controlSession) place(f *feed, window string) {
 	if cs.add(f, window) {
 		cs.conn.Send(cs.link(new(control.Script), window), func([]control.Block, error) {})
@@ -181,7 +183,8 @@ func (cs *controlSession) remove(f *feed) {
 	cs.b.startIdle()
 }
 
-// link asks for window's output.
+// link adds the command that links window into the control session, which makes tmux send its
+// output.
 func (cs *controlSession) link(script *control.Script, window string) *control.Script {
 	return script.Add("link-window", "-d", "-s", window, "-t", cs.conn.Session()+":")
 }

@@ -43,7 +43,7 @@ type description struct {
 	tag            tag
 	// sessions names those that the window is linked into.
 	sessions []string
-	// links counts them, or for a moment more.
+	// links is how many sessions the window is linked into. For a moment it can be too high.
 	links int
 }
 
@@ -70,13 +70,16 @@ func parseDescription(line string) (d description, err error) {
 		return d, fmt.Errorf("tmux described a pane as %.100q, which panekit cannot read", line)
 	}
 	d.tty = d.tty[1:]
-	d.status, d.signal, d.tag, d.sessions = parts[1], parts[2], decodeTag(d.pane, parts[3]), strings.Split(parts[4], ",")
+	d.status, d.signal = parts[1], parts[2]
+	d.tag = decodeTag(d.pane, parts[3])
+	d.sessions = strings.Split(parts[4], ",")
 	return d, nil
 }
 
 // abandoned reports whether only control sessions keep the pane's window alive.
 func (d description) abandoned() bool {
-	// The list may leave out a person's session whose name is empty. Their pane is looked at again each heartbeat.
+	// The list may leave out a person's session whose name is empty. A person's pane is checked again
+	// at each heartbeat, so a wrong answer here is soon corrected.
 	if d.tag.Instance == "" && d.links > len(d.sessions) {
 		return false
 	}

@@ -52,7 +52,8 @@ func (p *pane) destroy(ctx context.Context) error {
 	return launcher.Remove(filepath.Join(p.server.files, f.tag.Instance))
 }
 
-// awaitLauncher is needed because tmux only hangs up on a pane that it closes.
+// awaitLauncher waits for the launcher to exit. When tmux closes a pane, it sends SIGHUP and does
+// not wait.
 func (p *pane) awaitLauncher(ctx context.Context) error {
 	ctx, cancel := p.b.bounded(ctx, p.b.opts.heartbeat())
 	defer cancel()
@@ -64,7 +65,8 @@ func (p *pane) closePane(ctx context.Context) error {
 	ctx, cancel := p.b.bounded(ctx, 2*p.b.opts.heartbeat())
 	defer cancel()
 	if f.launch != nil {
-		// Other handles, in any process, get the last output and the status.
+		// Waiting for the launcher to announce the exit lets other handles, in any process, get the last
+		// output and the status.
 		announced, cancel := await.WithTimeout(f.life, p.b.opts.heartbeat())
 		defer cancel()
 		select {

@@ -18,14 +18,16 @@ import (
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
+// controlSessionPrefix starts the name of every control session, including those of other releases.
 const controlSessionPrefix = "panekit_hub_"
 
-// cleanupScript runs in the control session's one window of its own, which stays current so that
-// no pane is told that it has the focus. It ends the control session once nobody holds the FIFO
-// $2 open, which outlasts no owner. destroy-unattached cannot do that: tmux then
-// frees the session under a client that is still leaving, and crashes.
+// cleanupScript runs in the control session's only window of its own. That window stays current,
+// so that no pane is told that it has the focus. The script ends the session once nobody has the
+// FIFO $2 open, which happens at the latest when our process dies. The destroy-unattached option
+// cannot do that job: tmux then frees the session under a client that is still leaving, and
+// crashes.
 //
-// A full disk has no room for the FIFO. The control session then lasts as long as the process $6.
+// A full disk has no room for the FIFO. The session then lasts as long as the process $6.
 const cleanupScript = `trap '' INT QUIT TSTP; if [ "$6" = 0 ]; then command exec 3<>"$2" <"$2" 3>&- && read -r _; ` +
 	`else while kill -0 "$6"; do sleep 1; done; fi; ` +
 	shareDirLock + `; rm -f "$2"; exec "$3" -N -S "$4" kill-session -t "=$5"`
@@ -37,7 +39,8 @@ func (b *Backend) dial(ctx context.Context, s *server, r connectMode) (*controlS
 		return nil, err
 	}
 	defer unlock()
-	defer b.lockDir(ctx, s, (*flock.Flock).TryLockContext)()
+	unlockDir := b.lockDir(ctx, s, (*flock.Flock).TryLockContext)
+	defer unlockDir()
 	idleSessions, err := s.checkUsable(ctx)
 	hasPanes := false
 	if errors.Is(err, errNoServer) {
@@ -46,7 +49,8 @@ func (b *Backend) dial(ctx context.Context, s *server, r connectMode) (*controlS
 		}
 	}
 	if len(idleSessions) > 0 {
-		// Their keepers would end them at any moment, and that may be as we connect.
+		// Their clean-up scripts could end these sessions just as we connect, which can crash tmux. So we
+		// end them first.
 		for _, name := range idleSessions {
 			_, _ = s.run(ctx, "-N", "kill-session", "-t", "="+name)
 		}
@@ -115,8 +119,8 @@ func (cs *controlSession) start(ctx context.Context, fresh bool) (err error) {
 	return nil
 }
 
-// args attaches with pause-after, so that a server whose client lags drops the
-// backlog and says so, where it would grow without limit.
+// args returns the arguments of the control client. With pause-after, a server drops the output
+// that a slow client has not read, and says so. Otherwise that output would grow without limit.
 func (cs *controlSession) args(fresh bool) []string {
 	args := []string{"-C", "-N"}
 	if fresh {

@@ -13,6 +13,6 @@
 //
 // All calls share one control-mode connection, and screens come from an emulator
 // fed by it, so a read costs no round trip. The connection attaches to a session of
-// its own, the control session, which goes when it does. Each pane has a session too, and its
+// its own, the control session, which ends with it. Each pane has a session too, and its
 // window is linked into the control session of every process that holds a handle on it.
 package tmux

@@ -21,7 +21,7 @@ type feed struct {
 	tag tag
 	// server is the instance of the server that the pane is on.
 	server string
-	// first is the pane's first process: the launcher, in one of ours.
+	// first is the pane's first process. In a pane that we opened, that is the launcher.
 	first proctree.Process
 	tty   string
 	// launch is nil if panekit did not open the pane, or its files have been deleted.
@@ -46,7 +46,8 @@ type feed struct {
 	gone    bool
 	program proctree.Process
 	scanner *launcher.Scanner
-	// While holds is above zero, output waits in held for an answer that it may have overtaken.
+	// While buffering is above zero, output is kept in buffered. Output can arrive ahead of the answer
+	// to a query, such as the pane's size, that is needed to draw it.
 	buffering int
 	buffered  []byte
 	// skipping says that output is of no use, because a capture will replace it.
@@ -142,12 +143,14 @@ func (f *feed) startBuffering() {
 func (f *feed) stopBuffering() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.buffering--; f.buffering == 0 {
+	f.buffering--
+	if f.buffering == 0 {
 		f.flush()
 	}
 }
 
-// exited ends the feed when no announcement will come. What the launcher recorded outranks exit.
+// exited ends the feed when the launcher will not announce the exit. A status that the launcher
+// has recorded is preferred to exit.
 func (f *feed) exited(exit backend.Exit) {
 	if recorded, ok := f.recordedExit(); ok {
 		exit = recorded
@@ -181,15 +184,20 @@ func (f *feed) identify() proctree.Process {
 	if f.program.PID != 0 || f.launch == nil {
 		return f.program
 	}
-	if pid, ok, err := f.launch.PID(); ok && err == nil {
-		f.program.PID = pid
-		process, err := proctree.Identify(pid)
-		// The id was still the program's if its launcher has yet to record an exit.
-		if running, _ := f.first.Running(); err == nil && running {
-			if _, ended := f.recordedExit(); !ended {
-				f.program = process
-			}
-		}
+	pid, ok, err := f.launch.PID()
+	if !ok || err != nil {
+		return f.program
+	}
+	f.program.PID = pid
+	process, err := proctree.Identify(pid)
+	if err != nil {
+		return f.program
+	}
+	// The id was still the program's if its launcher runs and has yet to record an exit.
+	running, _ := f.first.Running()
+	_, ended := f.recordedExit()
+	if running && !ended {
+		f.program = process
 	}
 	return f.program
 }

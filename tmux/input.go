@@ -29,7 +29,8 @@ const inputBlocked = "#{||:#{||:#{pane_dead},#{pane_input_off}},#{&&:#{pane_sync
 
 const refusal = "panekit-refuses-input"
 
-// maxGuardTries tells input that is barred from a guard that was [control.Overdue].
+// maxGuardTries is how often input is tried while the guard fails. The guard also fails when tmux
+// gives up on its condition (see [control.Overdue]), and that passes.
 const maxGuardTries = 3
 
 func failedGuard(err error) bool {
@@ -43,13 +44,15 @@ type delivery struct {
 	types  int
 }
 
-// begin adds what precedes typing. In copy mode tmux would drop keys, and leave out
-// a paste's brackets. The guard names a command that does not exist, so that it
-// fails the line, as it also does if tmux gives up on the condition.
+// begin adds the commands that precede typing. It leaves copy mode, in which tmux would drop keys
+// and leave out a paste's brackets.
+//
+// Before that comes the guard. If input is blocked, or tmux gives up on the condition, the guard
+// runs a command that does not exist. That fails the whole line.
 func (d *delivery) begin(p *pane) *control.Script {
 	pane, guard := p.f.ref.Pane, []string{"#{?" + inputBlocked + ",0,1}", "", refusal}
 	if p.f.launch != nil && !p.server.version.givesUpOnFormats() {
-		// Open ruled out the rest, and this costs tmux less.
+		// Open has turned off synchronize-panes and remain-on-exit, so this cheaper condition is enough.
 		guard = []string{"#{pane_input_off}", refusal}
 	}
 	d.script.Add(append([]string{"if-shell", "-F", "-t", pane}, guard...)...).Add("copy-mode", "-q", "-t", pane)
@@ -116,14 +119,16 @@ func (p *pane) paste(ctx context.Context, cs *controlSession, data []byte, flags
 	}
 	d := delivery{script: new(control.Script).Add("load-buffer", "-b", buffer, control.Literal(file))}
 	d.begin(p).Add(append([]string{"paste-buffer", "-d", "-r", "-b", buffer, "-t", p.f.ref.Pane}, flags...)...)
-	defer p.b.lockDir(ctx, cs.server, (*flock.Flock).TryRLockContext)()
+	unlockDir := p.b.lockDir(ctx, cs.server, (*flock.Flock).TryRLockContext)
+	defer unlockDir()
 	if sent, err = p.deliver(ctx, cs, d); err != nil {
 		cs.sendBestEffort("delete-buffer", "-b", buffer)
 	}
 	return sent, err
 }
 
-// send runs try, which says whether any input may have gone, once the pane can take it.
+// send runs try once the pane can take input, unless invalid is set or size is 0. try reports
+// whether any of the input may have reached the pane.
 func (p *pane) send(ctx context.Context, invalid error, size int, try func(context.Context, *controlSession) (sent bool, err error)) error {
 	sent := false
 	err := p.Do(ctx, func(ctx context.Context) error {
@@ -152,7 +157,8 @@ func (p *pane) send(ctx context.Context, invalid error, size int, try func(conte
 }
 
 func (p *pane) deliver(ctx context.Context, cs *controlSession, d delivery) (sent bool, err error) {
-	// Input left with a server that is not answering could only end as uncertain.
+	// If a stalled server got the input, we could not tell whether it was typed. So we first wait for
+	// an answer to a ping.
 	if cs.conn.Stalled() {
 		if _, err := cs.conn.Do(ctx, cs.conn.Ping()); err != nil {
 			return false, err

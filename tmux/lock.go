@@ -42,7 +42,8 @@ func (b *Backend) lock(ctx context.Context, s *server) (unlock func(), err error
 	}, nil
 }
 
-// lockBriefly is lock for what has to happen even if the holder is stuck.
+// lockBriefly waits for the server's lock for one heartbeat at most. It is for work that must be
+// done even if the lock's holder is stuck.
 func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), locked bool) {
 	ctx, cancel := await.WithTimeout(ctx, b.opts.heartbeat())
 	defer cancel()
@@ -52,10 +53,12 @@ func (b *Backend) lockBriefly(ctx context.Context, s *server) (unlock func(), lo
 	return func() {}, false
 }
 
-// lockDir takes a second lock, on the directory of files, for what cannot wait on the
-// first and yet sets off that crash. A client that is connecting holds it alone. It is
-// shared by a paste, which tmux announces from 3.4, and by the shells that clear up
-// after a killed owner. Whoever cannot get it in time goes on without.
+// lockDir takes a second lock, on the server's directory of files. It is for actions that can
+// cause the crash described at lock, but cannot wait for that lock.
+//
+// A connecting client takes it exclusively. It is shared by pastes, which tmux announces to
+// clients from 3.4, and by the shells that clean up after a killed owner. Whoever cannot get it in
+// time goes on without it.
 func (b *Backend) lockDir(ctx context.Context, s *server, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (release func()) {
 	ctx, cancel := await.WithTimeout(ctx, b.opts.heartbeat())
 	defer cancel()

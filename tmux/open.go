@@ -156,8 +156,9 @@ func (o *opening) create(ctx context.Context) (*pane, error) {
 	return p, nil
 }
 
-// script is one line, so that the pane is tagged and linked before tmux reads its
-// first byte, and whenever we are killed it either is ours or does not exist.
+// script returns the commands that make the pane. They run as one line, so the pane is tagged and
+// linked before tmux reads its first byte. If we are killed, the pane either has our tag or does
+// not exist.
 func (o *opening) script(argv []string, link bool) *control.Script {
 	target := "=" + o.session + ":"
 	cols, rows := strconv.Itoa(o.cmd.Size.Cols), strconv.Itoa(o.cmd.Size.Rows)
@@ -179,7 +180,8 @@ func (o *opening) script(argv []string, link bool) *control.Script {
 		return o.addMove(script, target)
 	}
 	if !o.private {
-		// These would take a row and a column of the size. Only tmux 3.6 and later have the second.
+		// A border and a scroll bar would take a row and a column from the pane. Only tmux 3.6 and later
+		// have scroll bars.
 		script.Add("set-option", "-w", "-t", target, "pane-border-status", "off").
 			Add("set-option", "-qw", "-t", target, "pane-scrollbars", "off")
 	}
@@ -187,7 +189,8 @@ func (o *opening) script(argv []string, link bool) *control.Script {
 	return script.Add("resize-window", "-t", target, "-x", cols, "-y", rows)
 }
 
-// created runs at the answer's place in the stream, so that no output passes f by.
+// created handles tmux's answer to script. It runs before any later output is read, so f misses
+// none.
 func (o *opening) created(f *feed, blocks []control.Block, err error) error {
 	var d description
 	if len(blocks) > 0 {
@@ -228,10 +231,13 @@ func (o *opening) awaitStart(ctx context.Context, p *pane) error {
 	defer cancel()
 	defer context.AfterFunc(p.f.life, cancel)()
 	_, err := p.f.launch.WaitPID(waiting)
-	if p.f.identify().PID == 0 {
+	switch {
+	case p.f.identify().PID == 0:
 		err = fmt.Errorf("the launcher did not start the program: %w", cmp.Or(context.Cause(p.f.life), context.Cause(waiting), err))
-	} else if err = nil; o.spec.Placement == backend.Beside {
+	case o.spec.Placement == backend.Beside:
 		err = p.refresh(ctx)
+	default:
+		err = nil // The program has started, however the wait ended.
 	}
 	if err != nil {
 		return errors.Join(err, p.Destroy(ctx))

@@ -78,7 +78,8 @@ func (o Options) withDefaults() (_ Options, err error) {
 	return o, nil
 }
 
-// heartbeat is the pace of the connection's heartbeat, and the bound on what is only a courtesy.
+// heartbeat is the interval at which the connection is checked. It also limits waits that we can
+// do without.
 func (o Options) heartbeat() time.Duration { return o.Patience / control.Beats }
 
 func programName() (string, error) {

@@ -30,7 +30,7 @@ type pane struct {
 
 var _ backend.ProcessLister = (*pane)(nil)
 
-// register needs b.mu.
+// register counts a new handle, in the backend and in its feed. It needs b.mu.
 func (b *Backend) register(p *pane) {
 	b.handles.Add(p, p.View)
 	p.f.handles++
@@ -44,7 +44,8 @@ func (p *pane) Detach() error {
 	if !b.handles.Remove(p) {
 		return nil
 	}
-	if f.handles--; f.handles == 0 {
+	f.handles--
+	if f.handles == 0 {
 		b.disconnected = slices.DeleteFunc(b.disconnected, func(other *feed) bool { return other == f })
 		if f.controlSession != nil {
 			f.controlSession.remove(f)

@@ -8,7 +8,7 @@ import (
 	"github.com/panekit/panekit/tmux/internal/control"
 )
 
-// maxRetries bounds the captures spent on finding the edge of a character in a flood.
+// maxRetries limits how often a capture is repeated because it fell in the middle of a character.
 const maxRetries = 32
 
 // A syncState is guarded by its feed's mu.
@@ -38,8 +38,8 @@ func (cs *controlSession) follow(f *feed, window string) {
 	}
 }
 
-// check asks how f's pane is, acts on the answer, and passes any failure to then.
-// Output waits meanwhile, as it may be drawn for a size that we do not know yet.
+// check asks tmux about f's pane, acts on the answer, and calls then, if it is not nil, with the
+// result. Output is buffered meanwhile, as it may be drawn for a size that we do not know yet.
 func (cs *controlSession) check(f *feed, then func(error)) {
 	f.startBuffering()
 	cs.conn.Ask(describe(f.ref.Pane), func(blocks []control.Block, err error) {
@@ -96,6 +96,7 @@ func (cs *controlSession) giveUp(f *feed, cause error) {
 	cs.drop(f)
 }
 
+// observe gives f its pane's present size, and ends f if the pane is dead.
 func (cs *controlSession) observe(f *feed, d description) {
 	f.mu.Lock()
 	err := f.resize(d.size)
@@ -109,15 +110,17 @@ func (cs *controlSession) observe(f *feed, d description) {
 	}
 }
 
-// resync replaces f's screen with tmux's, and records a gap.
+// resync replaces f's screen with tmux's, and records a gap in its output.
 //
-// An answer marks no place in a pane's output, which can overtake it. So the pane
-// is paused first, and continued on the same line as the capture: whatever then
-// arrives, before the answer or after, follows the capture exactly.
+// A pane's output can overtake an answer, so the answer alone does not show which output the
+// capture includes. The pane is therefore paused first, and continued on the same line as the
+// capture. Whatever output then arrives follows the capture exactly.
 func (cs *controlSession) resync(f *feed) {
 	f.mu.Lock()
 	running := f.sync.running
-	f.sync.running, f.sync.again, f.skipping = true, running, true
+	f.sync.again = running
+	f.sync.running = true
+	f.skipping = true
 	f.mu.Unlock()
 	if !running {
 		cs.capture(f)
@@ -128,7 +131,10 @@ func (cs *controlSession) capture(f *feed) {
 	pane := f.ref.Pane
 	cs.conn.Send(new(control.Script).Add("refresh-client", "-A", pane+":pause"), func([]control.Block, error) {
 		f.mu.Lock()
-		f.sync.again, f.sync.fresh, f.skipping, f.buffered = false, true, false, nil
+		f.sync.again = false
+		f.sync.fresh = true
+		f.skipping = false
+		f.buffered = nil
 		f.buffering++
 		f.mu.Unlock()
 		cs.conn.Send(cs.captureScript(pane).Add("refresh-client", "-A", pane+":continue"), func(blocks []control.Block, err error) {
@@ -165,13 +171,14 @@ func (cs *controlSession) captured(f *feed, blocks []control.Block, err error) {
 	}
 }
 
-// restore needs f.mu.
+// restore puts a capture on the feed's screen. It needs f.mu.
 func (f *feed) restore(d description, blocks []control.Block, v version) error {
 	c, err := parseCapture(blocks)
 	if err != nil {
 		return err
 	}
-	if c.title = v.plainTitle(c.title); c.title == f.tag.Label {
+	c.title = v.plainTitle(c.title)
+	if c.title == f.tag.Label {
 		c.title = ""
 	}
 	if f.launch != nil {

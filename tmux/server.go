@@ -52,7 +52,8 @@ func resolveParents(path string) string {
 	return filepath.Join(resolved, filepath.Base(path))
 }
 
-// locate is serverAt for a server that is about to be used.
+// locate is serverAt for a server that is about to be used. It makes the runtime directory, and
+// checks the length of the socket's path.
 func locate(at backend.Address) (*server, error) {
 	if err := launcher.MakeRuntimeDir(at.RuntimeDir); err != nil {
 		return nil, fmt.Errorf("%w: %w", backend.ErrUnavailable, err)
@@ -92,7 +93,8 @@ func (s *server) findBinary(ctx context.Context, name string) error {
 	return nil
 }
 
-// command gives tmux few variables: a server keeps its starter's, and shows them to any client.
+// command returns a tmux command with few variables. A server keeps the environment that it was
+// started with, and shows it to any client.
 func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.binary, append([]string{"-u", "-S", s.socket, "-f", os.DevNull}, args...)...)
 	cmd.Dir = "/"
@@ -106,7 +108,7 @@ func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
 
 func (s *server) run(ctx context.Context, args ...string) (string, error) {
 	cmd := s.command(ctx, args...)
-	// A frozen server holds the pipe that the client passed to it.
+	// A stopped server keeps open the pipe that the client passed to it.
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	output := strings.TrimSpace(string(out))

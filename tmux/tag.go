@@ -15,7 +15,7 @@ var instanceName = regexp.MustCompile(`^[a-z2-7]{26}$`)
 
 // A tag is what another process has to know of a pane that we opened.
 type tag struct {
-	// Owner is a digest.
+	// Owner is the digest of the owner's name.
 	Owner    string `json:"owner"`
 	Name     []byte `json:"name"`
 	Instance string `json:"instance"`
@@ -24,7 +24,7 @@ type tag struct {
 	Label string `json:"label,omitempty"`
 	// Session is the pane's own, unless it was placed beside its caller.
 	Session string `json:"session,omitempty"`
-	// Home is then the id of the caller's session.
+	// Home is the id of the caller's session, if the pane was placed beside its caller.
 	Home string `json:"home,omitempty"`
 	// Caller is the pane that was split to make room, if one was.
 	Caller string `json:"caller,omitempty"`

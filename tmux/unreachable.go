@@ -27,16 +27,22 @@ func (s *server) hasLaunch(dir string) bool {
 	return filepath.Base(filepath.Dir(dir)) == filepath.Base(s.files)
 }
 
-// restoreSocket is for when nothing listens. A cleaner of /tmp may have removed the socket
-// of a server that still has our panes, and tmux makes it again on SIGUSR1.
-// It reports whether there are such panes.
+// restoreSocket is called when nothing listens on the socket. A cleaner of /tmp may have removed
+// the socket of a server that still has our panes, and tmux makes it again on SIGUSR1. It reports
+// whether there are such panes.
 func (s *server) restoreSocket(ctx context.Context) (hasPanes bool, err error) {
 	live, err := s.launchers()
 	if len(live) == 0 {
 		return false, err
 	}
 	i := slices.IndexFunc(live, func(l launcher.Live) bool { return isServer(l.Server) })
-	if i < 0 || os.MkdirAll(filepath.Dir(s.socket), 0o700) != nil || syscall.Kill(live[i].Server, syscall.SIGUSR1) != nil {
+	if i < 0 {
+		return true, nil
+	}
+	if os.MkdirAll(filepath.Dir(s.socket), 0o700) != nil {
+		return true, nil
+	}
+	if syscall.Kill(live[i].Server, syscall.SIGUSR1) != nil {
 		return true, nil
 	}
 	ctx, cancel := await.WithTimeout(ctx, launcher.HangUpTimeout)
@@ -77,14 +83,15 @@ func (b *Backend) confirmGone(ctx context.Context, ref backend.Ref, answered int
 	return launcher.ConfirmGone(ctx, live, s.socket)
 }
 
-// runtimeDirOf is for [launcher.Delegates].
+// runtimeDirOf implements RuntimeDirOf of [launcher.Delegates].
 func runtimeDirOf(dir string, ref backend.Ref) (string, bool) {
 	at := ref.Address
 	at.RuntimeDir = filepath.Dir(filepath.Dir(dir))
 	return at.RuntimeDir, serverAt(at).hasLaunch(dir) && (ref.Pane == "" || ref.Instance == filepath.Base(dir))
 }
 
-// followWithoutFiles serves a pane whose launch files have been removed, from the process table.
+// followWithoutFiles watches the process table for the exit of a program whose launch files have
+// been removed.
 func (b *Backend) followWithoutFiles(f *feed) {
 	ctx, cancel := context.WithCancel(b.life)
 	defer cancel()
@@ -98,7 +105,7 @@ func (b *Backend) followWithoutFiles(f *feed) {
 	if err != nil {
 		return
 	}
-	// The answer follows the program's last output.
+	// tmux answers this ping after it has sent the program's last output.
 	_ = b.withControlSession(ctx, joinOnly, func(cs *controlSession) error {
 		_, err := cs.conn.Do(ctx, cs.conn.Ping())
 		return err

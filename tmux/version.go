@@ -35,7 +35,7 @@ func (v version) atLeast(rank ...int) bool { return v.rank == nil || slices.Comp
 // rewritesPastes says that paste-buffer spells out control bytes unless it is given -S.
 func (v version) rewritesPastes() bool { return v.atLeast(3, 7) }
 
-// givesUpOnFormats says that one may take too long and expand to nothing.
+// givesUpOnFormats says that a format which takes too long expands to nothing.
 func (v version) givesUpOnFormats() bool { return v.atLeast(3, 7) }
 
 // printsPlainly says that display-message has -l.

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// inherited is one above the highest descriptor that a child would get unasked. Go
-// opens none like that, so they are all from our own parent, and one look is enough.
+// inherited returns one more than the highest descriptor that lacks close-on-exec. Go opens none
+// like that, so they all came from our own parent, and it is enough to look once.
 var inherited = sync.OnceValue(func() (count int) {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {

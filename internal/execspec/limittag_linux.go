@@ -29,8 +29,8 @@ func (c Command) WithLimitTag() Command {
 	if c.Marker == "" {
 		return c
 	}
-	// A shell rewrites some of the variables that it starts with, and an argv is public,
-	// so they travel as text in carriers.
+	// A shell rewrites some of the variables that it starts with, and anyone can read an argv. So the
+	// environment is passed as quoted text in the variables V1, V2 and so on.
 	var exports []byte
 	for _, entry := range c.Env {
 		exports = append(exports, " "+Quote(entry)...)

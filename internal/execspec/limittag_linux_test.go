@@ -32,7 +32,7 @@ func eachShell(t *testing.T, test func(t *testing.T, run func(execspec.Command) 
 	}
 }
 
-func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
+func TestTaggedProgramGetsExactlyItsEnvironment(t *testing.T) {
 	var everyByte []byte
 	for b := 1; b < 256; b++ {
 		everyByte = append(everyByte, byte(b))
@@ -42,12 +42,12 @@ func TestBrandedProgramGetsExactlyItsEnvironment(t *testing.T) {
 		"V1": "v", "PS1": "p", "PS4": "q", "PWD": "/else", "OLDPWD": "/absent", "LC_ALL": "absent", "BASH": "b", "ENV": "/absent",
 	}
 	cmd := resolve(t, backend.Spec{Argv: []string{"env", "-0"}, Inherit: []string{}, Env: env})
-	branded := cmd.WithLimitTag()
-	if args := strings.Join(branded.Argv, " "); strings.Contains(args, "/absent") || strings.Contains(args, cmd.Marker) {
+	tagged := cmd.WithLimitTag()
+	if args := strings.Join(tagged.Argv, " "); strings.Contains(args, "/absent") || strings.Contains(args, cmd.Marker) {
 		t.Errorf("a value is in the arguments: %s", args)
 	}
 	eachShell(t, func(t *testing.T, run func(execspec.Command) string) {
-		got := strings.Split(strings.TrimSuffix(run(branded), "\x00"), "\x00")
+		got := strings.Split(strings.TrimSuffix(run(tagged), "\x00"), "\x00")
 		slices.Sort(got)
 		if diff := cmp.Diff(cmd.Env, got); diff != "" {
 			t.Error(diff)
@@ -62,9 +62,9 @@ func TestLimitTagIsTakenUnlessTheHardLimitForbidsIt(t *testing.T) {
 			"": fmt.Sprint(execspec.LimitTagOf(cmd.Marker), " unlimited"),
 			"ulimit -x 70 2>/dev/null || ulimit -w 70\n": "70 70",
 		} {
-			branded := cmd.WithLimitTag()
-			branded.Argv[2] = first + branded.Argv[2]
-			if got, want := strings.Join(strings.Fields(run(branded)), " "), "Max file locks "+limits+" locks"; got != want {
+			tagged := cmd.WithLimitTag()
+			tagged.Argv[2] = first + tagged.Argv[2]
+			if got, want := strings.Join(strings.Fields(run(tagged)), " "), "Max file locks "+limits+" locks"; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}

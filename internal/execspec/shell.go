@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// CarrierSize is how much of an environment one variable carries through a shell.
-// With its own name it stays under Linux's 128 KiB for one variable.
+// CarrierSize is the most that one carrier holds. A carrier is a variable that takes a part of an
+// environment through a shell, as text. With its name it stays under Linux's limit of 128 KiB for
+// one variable.
 const CarrierSize = 64 << 10
 
 // Quote returns text as one word of sh.

@@ -17,7 +17,7 @@ func TestDestroyEndsAllThatWasStarted(t *testing.T) {
 			(setsid env -i /bin/sh stay daemon &)
 			(setsid env -i /bin/sh stay stopped &)
 			(setsid env -i /bin/sh -c 'trap "" HUP TERM; echo $$ >respawner; while :; do sleep 300; done' &)
-			(` + treetest.ShedBrand + `exec env -i bash -c 'set -m; /bin/sh stay job &')
+			(` + treetest.ClearLimitTag + `exec env -i bash -c 'set -m; /bin/sh stay job &')
 			exec sh stay root`)
 		b := s.backend()
 		pane := must(b.Open(s.ctx, backend.Spec{Name: "job", Argv: argv}))(s)

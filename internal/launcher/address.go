@@ -99,12 +99,14 @@ func (d *Delegates) candidates(ref backend.Ref) ([]backend.Address, error) {
 	return []backend.Address{ref.Address}, nil
 }
 
-// discover serves a ref that was stored with no runtime directory. A live launcher shows its own.
+// discover finds the addresses for a ref that was stored with no runtime directory. The command
+// line of a live launcher shows its directory.
 func (d *Delegates) discover(ref backend.Ref) ([]backend.Address, error) {
 	var addresses []backend.Address
 	_, err := Running(func(dir string) bool {
 		at, ok := d.Own.Address(), false
-		if at.RuntimeDir, ok = d.RuntimeDirOf(dir, ref); ok {
+		at.RuntimeDir, ok = d.RuntimeDirOf(dir, ref)
+		if ok {
 			addresses = append(addresses, at)
 		}
 		return ok

@@ -40,8 +40,9 @@ const (
 	commandFile  = "command.sh"
 	pidFile      = "pid"
 	statusFile   = "status"
-	pidFIFO      = "pid.bell"
-	exitFIFO     = "exit.bell"
+	// These two are [statefile.Notifier]s. Panes that are running know them by these names.
+	pidFIFO  = "pid.bell"
+	exitFIFO = "exit.bell"
 )
 
 const recordVersion = 1
@@ -96,20 +97,31 @@ func Prepare(dir string, cmd execspec.Command, opts Options) (*Launcher, error) 
 	if err := statefile.MkdirAll(dir); err != nil {
 		return nil, fmt.Errorf("prepare the launcher: %w", err)
 	}
-	// Made here, the files that the shell fills are private whatever its umask.
-	err = cmp.Or(
-		statefile.Write(l.path(pidFile), nil, statefile.Atomic),
-		statefile.Write(l.path(statusFile), nil, statefile.Atomic),
-		statefile.MakeNotifier(l.path(pidFIFO)),
-		statefile.MakeNotifier(l.path(exitFIFO)),
-		statefile.Write(l.path(launcherFile), l.launcherScript(opts), statefile.Atomic),
-		statefile.WriteJSON(l.path(recordFile), recordVersion, l.record, statefile.Atomic),
-		l.writeCommand(command),
-	)
-	if err != nil {
+	if err := l.writeFiles(opts, command); err != nil {
 		return nil, fmt.Errorf("prepare the launcher: %w", errors.Join(err, l.Remove()))
 	}
 	return l, nil
+}
+
+func (l *Launcher) writeFiles(opts Options, command []byte) error {
+	// The shell fills these two. We make them, so that they are private whatever its umask.
+	for _, name := range []string{pidFile, statusFile} {
+		if err := statefile.Write(l.path(name), nil, statefile.Atomic); err != nil {
+			return err
+		}
+	}
+	for _, name := range []string{pidFIFO, exitFIFO} {
+		if err := statefile.MakeNotifier(l.path(name)); err != nil {
+			return err
+		}
+	}
+	if err := statefile.Write(l.path(launcherFile), l.launcherScript(opts), statefile.Atomic); err != nil {
+		return err
+	}
+	if err := statefile.WriteJSON(l.path(recordFile), recordVersion, l.record, statefile.Atomic); err != nil {
+		return err
+	}
+	return l.writeCommand(command)
 }
 
 // Open returns the launch that was prepared in dir, by this process or another.

@@ -14,13 +14,14 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
-// HangUpTimeout is how long a launcher gets to follow its pane or its server when that has gone.
+// HangUpTimeout is how long a launcher gets to exit after its pane or its server has gone.
 const HangUpTimeout = 2 * time.Second
 
 const (
 	// exitVar holds the program's status in the environment of the sleep that launcher.sh lingers with.
 	exitVar = "PANEKIT_EXIT"
-	// exitRetry is how often a launcher is looked at between its program's end and that sleep's start.
+	// exitRetry is how often a launcher is checked between its program's exit and the start of that
+	// sleep.
 	exitRetry = 5 * time.Millisecond
 )
 

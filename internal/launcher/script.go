@@ -22,18 +22,18 @@ var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // tracing would print the program's environment on the screen.
 const preamble = "set +aeuvxC\n"
 
-// launcherScript is the pane's first process. It never holds the program's
-// environment or limit tag, and so is never taken for one of its strays.
+// launcherScript returns the script of the pane's first process. That process never has the
+// program's environment or limit tag, and so is never taken for one that the program started.
 func (l *Launcher) launcherScript(opts Options) []byte {
 	linger := int(math.Ceil(cmp.Or(opts.Linger, defaultLinger).Seconds()))
 	return fmt.Appendf(nil, "%sdir=%s shell=%s announce=%s linger=%d\n%s",
 		preamble, execspec.Quote(l.dir), execspec.Quote(l.record.Shell), execspec.Quote(l.announcePrefix()), linger, launcherBody)
 }
 
-// commandScript deletes itself and becomes the program.
+// commandScript returns a script that deletes itself and becomes the program.
 //
-// A shell drops or rewrites some variables, and an argv is public. So each whole
-// NAME=value travels in a carrier variable, which env -S expands within itself.
+// A shell drops or rewrites some variables, and anyone can read an argv. So each NAME=value is
+// passed as the text of a carrier variable, which env -S expands.
 func (l *Launcher) commandScript(cmd execspec.Command, opts Options) ([]byte, error) {
 	script := fmt.Appendf(nil, "%s%sexec 2>&1\nPATH=/usr/bin:/bin:$PATH\nrm -f %s\necho $$ >>%s\nprintf x 1<>%s\ncd -P %s || exit 126\n",
 		preamble, cmd.LimitTagLine(), execspec.Quote(l.path(commandFile)), execspec.Quote(l.path(pidFile)), execspec.Quote(l.path(pidFIFO)), execspec.Quote(cmd.Dir))

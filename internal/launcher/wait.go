@@ -26,7 +26,8 @@ func (l *Launcher) Exit() (exit backend.Exit, ok bool, err error) {
 // error matches [backend.ErrExited]. Bound ctx: a pane may never run the launcher.
 func (l *Launcher) WaitPID(ctx context.Context) (pid int, err error) {
 	err = l.await(ctx, pidFIFO, func() (bool, error) {
-		// In this order, a program that comes and goes between the reads still has its pid.
+		// The status is read first, so that a program which starts and ends between the two reads is still
+		// seen to have a pid.
 		exit, ended, err := l.Exit()
 		if err != nil {
 			return false, err

@@ -45,7 +45,8 @@ func Spawn(cmd execspec.Command, terminal bool, files ...*os.File) (*Child, erro
 	return &Child{Process: process, marker: cmd.Marker, handle: handle}, nil
 }
 
-// explain tells a program that can never start from a machine that is short of something.
+// explain makes the error of a program that can never start match [backend.ErrInvalid]. Other
+// errors, such as a lack of memory, may pass.
 func explain(err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOEXEC):
@@ -61,7 +62,7 @@ func (c *Child) Tree() Tree { return c.Process.Tree(c.marker) }
 
 // Reap blocks until the child has exited, and returns its status.
 func (c *Child) Reap() backend.Exit {
-	// Waiting here first keeps the call below from holding a thread. It is right without it too.
+	// This wait only keeps the one below from occupying a thread, so its failure does no harm.
 	if c.Wait(context.Background()) == nil {
 		c.markReaped()
 	}

@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-// A Details is what the system says of one process on a terminal.
+// Details are what the system says of one process on a terminal.
 type Details struct {
 	// Foreground is the group that has the process's terminal. It is not positive if there is none.
 	Foreground  int
 	HasChildren bool
-	// A script lends its interpreter its Name, but not its Argv[0].
+	// For a script, Name is the script's and Argv[0] is its interpreter's.
 	Name string
 	Argv []string
 	// OurUser says that it runs as the same user as we do.
@@ -41,11 +41,12 @@ func OldestInGroup(group int) (int, error) {
 
 // Prompts reports whether the process is an interactive shell. Its subshells
 // have the same name and arguments, but do not ignore Ctrl-Z.
-func (s Details) Prompts() bool { return s.ignoresStop && ReadsCommands(s.Name, s.Argv) }
+func (d Details) Prompts() bool { return d.ignoresStop && ReadsCommands(d.Name, d.Argv) }
 
-// EndedInShell reports whether the job that leader leads has gone on to an interactive
-// shell, as "agent; exec sh" and "agent; sh -i; :" do. That shell may be running a job by
-// now. One that a program other than a shell has started is no end: the program waits for it.
+// EndedInShell reports whether the job that leader leads has gone on to an interactive shell, as
+// "agent; exec sh" and "agent; sh -i; :" do. That shell may be running a job by now. A shell that
+// was started by a program other than a shell does not count, since that program is waiting for
+// it.
 func EndedInShell(leader int) bool {
 	job, err := Describe(leader)
 	if err != nil || job.Prompts() || job.Foreground == leader {

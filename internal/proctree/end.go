@@ -18,9 +18,11 @@ const Grace = 2 * time.Second
 const (
 	// killTimeout limits the wait for killed processes, which a hung disk can hold for ever.
 	killTimeout = 10 * time.Second
-	// maxStopRounds limits the chase of processes that fork as they are stopped.
+	// maxStopRounds limits how often we look again for processes that forked while they were being
+	// stopped.
 	maxStopRounds = 16
-	// leaderIDLifetime is how long a departed leader's id is believed: far less than the system takes to use every id once.
+	// leaderIDLifetime is how long the id of a leader that has exited is trusted to name its group and
+	// session. The system takes far longer to reuse an id.
 	leaderIDLifetime = 3 * time.Second
 )
 
@@ -87,13 +89,14 @@ func (t Tree) root() (Process, bool) {
 	return root, err == nil && marker != "" && marker == t.Marker
 }
 
-// A search remembers what was once in a tree, since a parent's exit erases the proof.
+// A search finds the processes of one tree, again and again. It remembers those that it has found,
+// since a process whose parent has exited can no longer be traced to the tree.
 type search struct {
 	scanner *Scanner
 	tree    Tree
 	ours    map[int]uint64 // pid to start
-	// leaders were ours at the last look. The id of one that has gone since is
-	// not reused while its group or session has members.
+	// leaders are the tree's processes that had children, a group or a session at the last scan. If
+	// one has exited since, its id is not reused while its group or session has members.
 	leaders []int
 	scanned time.Time
 }
@@ -151,8 +154,8 @@ func (s *search) find() ([]entry, error) {
 	return running, nil
 }
 
-// ask reports whether the tree ended on TERM before ctx did. What a process
-// starts while it cleans up is left alone until all that were asked have gone.
+// terminate sends TERM, and reports whether the tree ended before ctx did. A process that is
+// started during the clean-up gets TERM only once all the earlier ones have gone.
 func (s *search) terminate(ctx context.Context) bool {
 	for {
 		running, err := s.find()
@@ -189,8 +192,8 @@ func (s *search) kill(ctx context.Context) error {
 	}
 }
 
-// freeze stops the tree and returns it, so that no child is born between the
-// last look and its parent's death.
+// stopAll sends STOP to the tree and returns its processes. That keeps a process from forking
+// between the last scan and its death.
 func (s *search) stopAll() ([]entry, error) {
 	var found []entry
 	stopped := map[Process]bool{}
@@ -214,7 +217,7 @@ func (s *search) stopAll() ([]entry, error) {
 func waitAll(ctx context.Context, processes []entry) error {
 	for _, p := range processes {
 		if err := p.Wait(ctx); err != nil {
-			// Not wrapped: this deadline is ours, and must not pass for the caller's.
+			// The error is not wrapped, so that our own deadline is not mistaken for the caller's.
 			return fmt.Errorf("process %d has not ended (%s); see what holds it", p.PID, err.Error())
 		}
 	}

@@ -92,7 +92,7 @@ func TestMarkerIsFoundInTheMiddleOfAnExec(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(garden.Dir, "again"), []byte("exec sh again"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	argv := garden.Script(treetest.ShedBrand + "echo $$ >root; exec sh again")
+	argv := garden.Script(treetest.ClearLimitTag + "echo $$ >root; exec sh again")
 	for range 50 {
 		_ = os.Remove(filepath.Join(garden.Dir, "root"))
 		child, _ := spawn(t, argv)
@@ -104,7 +104,7 @@ func TestMarkerIsFoundInTheMiddleOfAnExec(t *testing.T) {
 func TestMarkerIsFoundInALargeEnvironment(t *testing.T) {
 	t.Setenv("AAA", strings.Repeat("x", 100_000))
 	garden := treetest.New(t)
-	child, _ := spawn(t, garden.Script(treetest.ShedBrand+"exec sh rest root"))
+	child, _ := spawn(t, garden.Script(treetest.ClearLimitTag+"exec sh rest root"))
 	garden.Await("root")
 	end(t, proctree.Tree{Marker: child.Tree().Marker}, never, child.Process)
 }

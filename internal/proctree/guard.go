@@ -10,9 +10,9 @@ import (
 	"github.com/panekit/panekit/internal/execspec"
 )
 
-// A Guard ends trees when this process dies, even by SIGKILL. While it has any
-// wards it keeps one sleeping process, the watcher, which reads their names from
-// a pipe and acts at end of file. The zero value is ready to use.
+// A Guard ends trees when this process dies, even by SIGKILL. While it guards any tree it keeps
+// one sleeping process, the watcher. The watcher reads a line for each tree from a pipe, and ends
+// them all at end of file. The zero value is ready to use.
 type Guard struct {
 	mu      sync.Mutex
 	trees   map[*GuardedTree]bool
@@ -28,10 +28,10 @@ type GuardedTree struct {
 	fileKeeper *Child
 }
 
-// Watch takes in the tree that will carry marker, before its program starts.
+// Watch starts to guard the tree that will carry marker. Call it before the program starts.
 //
-// If we die, the files in hold stay open until the watcher has finished. Were a
-// terminal or pipe to close first, its program would exit and orphan the rest.
+// If we die, files stay open until the watcher has finished. If a terminal or a pipe closed first,
+// its program would exit, and its children could no longer be traced.
 func (g *Guard) Watch(marker string, files ...*os.File) (*GuardedTree, error) {
 	g.mu.Lock()
 	g.lastID++
@@ -77,12 +77,13 @@ func (t *GuardedTree) Release() {
 	}
 }
 
-// line is the ward as guard.awk reads it.
+// line describes the tree in the form that guard.awk reads.
 func (t *GuardedTree) line() string {
 	return fmt.Sprintln(t.id, t.tree.Marker, execspec.LimitTagOf(t.tree.Marker), t.tree.PID, stamp(t.tree.Start))
 }
 
-// tell passes line on. If there is no watcher, or it has been killed, a new one is told everything.
+// send passes line to the watcher. If there is none, or it has been killed, it starts one and
+// sends it every tree.
 func (g *Guard) send(line string) (err error) {
 	if g.watcher != nil && g.watcher.send(line) == nil {
 		return nil

@@ -11,7 +11,8 @@ import (
 	"github.com/panekit/panekit/internal/execspec"
 )
 
-// noMarkers is a start that no process has reached, for a listing that needs no environment read.
+// noMarkers is a start time later than any process's. A listing from that time on reads no
+// environment.
 const noMarkers = math.MaxUint64
 
 // A Scanner reads the process table once for all who need it at the same time,

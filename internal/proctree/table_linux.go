@@ -84,8 +84,9 @@ func inspect(pid int) (entry, error) {
 	}, nil
 }
 
-// list reads the process table. One that exits meanwhile may leave a child that
-// the listing missed, so it lists again while that happens, a few times at most.
+// list reads the process table, with the markers of processes that started at or after since. A
+// process that exits meanwhile may leave a child that the listing missed. So it lists again while
+// that happens, a few times at most.
 func list(since uint64) ([]entry, error) {
 	var entries []entry
 	seen := map[int]bool{}
@@ -104,7 +105,7 @@ func list(since uint64) ([]entry, error) {
 			e, err := inspect(pid)
 			// Kernel threads, which have no environment, are in session 0 under process 2.
 			if err == nil && !e.exited && e.Start >= since && (e.session != 0 || e.parent != 2) {
-				// In this order, since a process takes its limit tag before it can drop its marker.
+				// The marker is read first, since a process gets its limit tag before it can drop its marker.
 				e.marker, err = markerOf(pid)
 				e.limitTag = limitTagOf(pid)
 			}

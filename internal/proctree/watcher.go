@@ -42,7 +42,7 @@ func CheckGuard() error {
 // A watcher is the process that runs guard.awk.
 type watcher struct {
 	*Child
-	// orders is the watcher's input. Only we hold this end.
+	// commands is the watcher's input. Only we hold this end.
 	commands *os.File
 	// life gives end of file when the watcher has exited.
 	life *os.File
@@ -75,7 +75,7 @@ func (w *watcher) send(line string) error {
 	return err
 }
 
-// hold starts a process that keeps files open for as long as the watcher lives.
+// keepOpen starts a process that keeps files open for as long as the watcher lives.
 func (w *watcher) keepOpen(files []*os.File) (*Child, error) {
 	held := []*os.File{w.life, nil, nil}
 	for _, file := range files {

@@ -2,5 +2,6 @@ package ptyproc
 
 import "os"
 
-// checkPair has nothing to do: here a lost name is empty, and opens nothing.
+// checkPair has nothing to check on macOS. If the name of the terminal is lost there (see
+// [OnFixedStack]), it is empty, and opening it fails.
 func checkPair(_, _ *os.File) error { return nil }

@@ -60,7 +60,7 @@ func (p *Proc) send(ctx context.Context, data []byte) (int, error) {
 	})
 	n, err := p.term.master.Write(data)
 	if !stop() {
-		<-woken // or its deadline could hit the next write
+		<-woken // Otherwise its deadline could hit the next write.
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = p.interruption(ctx)

@@ -51,7 +51,8 @@ func ReadJSON(path string, version int, v any) error {
 	var head struct {
 		Version int `json:"version"`
 	}
-	switch err = json.Unmarshal(data, &head); {
+	err = json.Unmarshal(data, &head)
+	switch {
 	case err != nil:
 	case head.Version > version:
 		return &FormatError{path, fmt.Errorf("%w: it has version %d and this build reads up to %d; upgrade", ErrNewer, head.Version, version)}

@@ -26,10 +26,12 @@ func (s *Stream) drawAroundFrame(p []byte) {
 	}
 }
 
-// visible returns the screen for readers, and for how long at most it hides a frame.
+// visible returns the screen that readers get. While an unfinished frame is hidden from them, it
+// also returns how much longer that can last.
 func (s *Stream) visible() (snapshot *screen.Snapshot, hiding time.Duration) {
 	if s.ended == nil && s.screen.InFrame() {
-		if hiding = time.Until(s.frameEnd); hiding > 0 {
+		hiding = time.Until(s.frameEnd)
+		if hiding > 0 {
 			return s.shown.snapshot, hiding
 		}
 	}

@@ -160,7 +160,8 @@ func (s *sequence) takes(b byte) bool {
 		*s = sequence{}
 		return false
 	case s.state == inString:
-		if s.length++; b == bel || s.length == maxString {
+		s.length++
+		if b == bel || s.length == maxString {
 			*s = sequence{}
 		}
 	case b < ' ' || b == del:

@@ -84,7 +84,8 @@ func (t *Table) Screen(ctx context.Context, pane string) (text string, next Curs
 		}
 		return err
 	}
-	if err = t.use(ctx, pane, capture); broke {
+	err = t.use(ctx, pane, capture)
+	if broke {
 		err = t.use(ctx, pane, capture)
 	}
 	return text, next, err

@@ -19,8 +19,8 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
-// ShedBrand is a line of sh after which, on Linux, only the environment holds the marker.
-const ShedBrand = "ulimit -S -x 9 2>/dev/null || ulimit -S -w 9\n"
+// ClearLimitTag is a line of sh after which, on Linux, only the environment holds the marker.
+const ClearLimitTag = "ulimit -S -x 9 2>/dev/null || ulimit -S -w 9\n"
 
 // A Garden is a directory in which processes register by name.
 type Garden struct {
@@ -50,7 +50,7 @@ func (g Garden) Stubborn() (argv, names []string) {
 	names = []string{"root", "child", "grouped"}
 	if runtime.GOOS == "linux" {
 		// The daemon comes first, so that a limit tag given late would miss it.
-		script = "(setsid env -i /bin/sh stay branded &)\n" + ShedBrand +
+		script = "(setsid env -i /bin/sh stay branded &)\n" + ClearLimitTag +
 			script + "setsid env -i /bin/sh stay descendant & (setsid sh stay marked &)\n"
 		names = append(names, "descendant", "marked", "branded")
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/panekit/panekit/internal/proctree"
 )
 
-// quitGrace is how long a client gets to leave by itself. Killed halfway through
-// its greeting it could crash the server, but asked to leave a frozen server it never does.
+// quitGrace is how long a client gets to exit by itself before it is killed. Killing it while it
+// connects could crash the server. Yet it never exits by itself if the server is stopped.
 const quitGrace = 250 * time.Millisecond
 
 // A Config says how to attach.

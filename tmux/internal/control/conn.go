@@ -62,10 +62,10 @@ type Conn struct {
 	heard   atomic.Bool
 	stalled atomic.Bool
 
-	mu      sync.Mutex
-	pending []*request
-	outbox  outbox
-	cause   error
+	mu         sync.Mutex
+	pending    []*request
+	writeQueue writeQueue
+	cause      error
 }
 
 // Dial starts the client and waits until it has attached: a command sent sooner may
@@ -171,10 +171,11 @@ func (c *Conn) notice(name, rest string) {
 	}
 }
 
-// watch asks something every beat, so that silence means something. It does so even
-// while an answer is due: on pausing a pane, tmux can leave that answer and the
-// notice of the pause in its queue until it has something more to say.
-// It counts beats and reads no clock, so a pause of our own is not blamed on tmux.
+// watch pings tmux at every beat, so that silence shows that the server has stalled. It does so
+// even while an answer is due. After pausing a pane, tmux can keep that answer and the notice of
+// the pause in its queue until it has more to send.
+//
+// It counts beats and reads no clock, so time for which we were suspended is not blamed on tmux.
 func (c *Conn) watch(beat time.Duration) {
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
@@ -186,7 +187,8 @@ func (c *Conn) watch(beat time.Duration) {
 		case <-ticker.C:
 		}
 		oldest := c.oldest()
-		if waited++; oldest == nil || oldest != last {
+		waited++
+		if oldest == nil || oldest != last {
 			waited = 0
 		}
 		last = oldest

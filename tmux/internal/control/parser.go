@@ -11,7 +11,7 @@ type Block []string
 
 // A sink receives what a parser makes of the lines.
 type sink interface {
-	// fence returns the fence of the reply block that has just begun, or "".
+	// fence returns the fence (see [Script.AddFenced]) of the reply block that has just begun, or "".
 	fence() string
 	// block takes a finished block. It is ours unless a hook or the attach made it.
 	block(body Block, ours, failed bool)

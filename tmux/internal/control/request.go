@@ -29,8 +29,8 @@ type request struct {
 	then   func([]Block, error)
 }
 
-// An outbox holds what the client's pipe had no room for.
-type outbox struct {
+// A writeQueue holds what the client's pipe had no room for.
+type writeQueue struct {
 	bytes    []byte
 	flushing bool
 }
@@ -71,18 +71,19 @@ func (c *Conn) Send(script *Script, then func([]Block, error)) {
 	}
 }
 
-// write spares the usual request a change of goroutine, by writing what fits at once.
+// write sends at once as much of line as fits in the pipe, so that a usual request needs no other
+// goroutine.
 func (c *Conn) write(line []byte) {
-	if raw, err := c.client.stdin.SyscallConn(); err == nil && !c.outbox.flushing {
+	if raw, err := c.client.stdin.SyscallConn(); err == nil && !c.writeQueue.flushing {
 		_ = raw.Write(func(fd uintptr) bool {
 			n, _ := syscall.Write(int(fd), line)
 			line = line[max(n, 0):]
 			return true
 		})
 	}
-	c.outbox.bytes = append(c.outbox.bytes, line...)
-	if len(line) > 0 && !c.outbox.flushing {
-		c.outbox.flushing = true
+	c.writeQueue.bytes = append(c.writeQueue.bytes, line...)
+	if len(line) > 0 && !c.writeQueue.flushing {
+		c.writeQueue.flushing = true
 		c.tasks.Go(c.flush)
 	}
 }
@@ -90,8 +91,8 @@ func (c *Conn) write(line []byte) {
 func (c *Conn) flush() {
 	for {
 		c.mu.Lock()
-		rest := c.outbox.bytes
-		c.outbox = outbox{flushing: len(rest) > 0}
+		rest := c.writeQueue.bytes
+		c.writeQueue = writeQueue{flushing: len(rest) > 0}
 		c.mu.Unlock()
 		if len(rest) == 0 {
 			return
@@ -135,7 +136,8 @@ func (c *Conn) block(body Block, ours, failed bool) {
 	case failed:
 		err = &Refusal{Index: len(r.blocks), Message: strings.Join(body, "; ")}
 	default:
-		if r.blocks = append(r.blocks, body); len(r.blocks) < len(r.fences) {
+		r.blocks = append(r.blocks, body)
+		if len(r.blocks) < len(r.fences) {
 			return
 		}
 	}
