@@ -8,12 +8,20 @@ import (
 	"time"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/await"
 	"github.com/panekit/panekit/internal/execspec"
 	"github.com/panekit/panekit/internal/proctree"
 )
 
 // pipeLinger is how long what the program left behind, a tee perhaps, gets to finish writing.
 const pipeLinger = time.Second
+
+const (
+	// exitLinger is how long a process that has closed the outputs gets to finish exiting.
+	exitLinger = 250 * time.Millisecond
+	// exitRetry is how often such a process is checked.
+	exitRetry = 2 * time.Millisecond
+)
 
 // Run runs job's program with no terminal, and returns when it has exited and
 // all that it started has been ended. Memory use does not grow with its output.
@@ -135,6 +143,7 @@ func (r *run) supervise(ctx context.Context) (backend.Exit, []backend.Process, e
 	switch {
 	case err == nil:
 		r.pipes.awaitEnd(running, pipeLinger)
+		r.awaitExiting(running)
 	case ctx.Err() != nil:
 		err = cancellation(ctx)
 	case running.Err() != nil:
@@ -151,6 +160,20 @@ func (r *run) supervise(ctx context.Context) (backend.Exit, []backend.Process, e
 		return backend.ExitUnknown, left, err
 	}
 	return r.child.Reap(), left, err
+}
+
+// awaitExiting waits until no process that the program left is busy. A program such as cat
+// closes its output just before it exits, and must not be reported as one that we had to end.
+func (r *run) awaitExiting(ctx context.Context) {
+	ctx, cancel := await.WithTimeout(ctx, exitLinger)
+	defer cancel()
+	left, _ := new(proctree.Scanner).Descendants(ctx, r.child.Tree(), r.child.PID) // The caller lists them again.
+	for _, process := range left {
+		await.Poll(ctx, exitRetry, func() bool {
+			busy, _ := proctree.Inspector(process.PID).Busy(ctx)
+			return !busy
+		})
+	}
 }
 
 // cancellation returns an error that matches both ctx's error and its cause.
