@@ -53,12 +53,16 @@ func checkSubcommand(name string, args []Word) error {
 	switch {
 	case listed(gitReaders, name):
 		return nil
-	case listed("annotate blame diff diff-files diff-index diff-tree log range-diff rev-list shortlog show whatchanged", name):
+	case listed("diff diff-files diff-index diff-tree log rev-list show whatchanged", name):
 		return checkHistory(args)
+	case name == "blame", name == "annotate":
+		return checkBlame(args)
+	case name == "range-diff", name == "shortlog":
+		return checkEveryWord(args)
 	case name == "stash" && then("list", "show"), name == "reflog" && then("show"):
-		return checkHistory(args[1:])
+		return checkEveryWord(args[1:])
 	case name == "reflog" && !slices.ContainsFunc(args, func(arg Word) bool { return !arg.dashed && !arg.is("HEAD") && !isNumber(arg.Text) }):
-		return checkHistory(args)
+		return checkEveryWord(args)
 	case name == "worktree" && then("list"), name == "submodule" && then("status"), name == "remote" && then("get-url"):
 		return nil
 	case name == "remote":
@@ -91,6 +95,29 @@ func checkHistory(args []Word) error {
 		}
 	}
 	return historyOptions().check(args)
+}
+
+// checkEveryWord judges a subcommand that passes its arguments on to another, and may drop the -- on the way.
+func checkEveryWord(args []Word) error {
+	end := slices.IndexFunc(args, func(arg Word) bool { return arg.is("--") })
+	if end < 0 {
+		return checkHistory(args)
+	}
+	for _, arg := range args[end+1:] {
+		if arg.dashed {
+			return fmt.Errorf("%s could be read as an option here, even after --; begin a path with ./", brief(arg.source))
+		}
+	}
+	return checkHistory(args)
+}
+
+// checkBlame trusts a -- before the last word only. A second word after it is read as a revision or an option.
+func checkBlame(args []Word) error {
+	end := slices.IndexFunc(args, func(arg Word) bool { return arg.is("--") })
+	if end == len(args)-2 && !args[end+1].several {
+		return checkHistory(args)
+	}
+	return checkEveryWord(args)
 }
 
 func endsWithLetterOption(word Word) bool {

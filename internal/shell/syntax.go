@@ -24,7 +24,12 @@ func (c checker) check(root syntax.Node) (err error) {
 		if err != nil || node == nil {
 			return false
 		}
-		switch node.(type) {
+		switch node := node.(type) {
+		case *syntax.Redirect:
+			if node.Hdoc != nil {
+				err = c.checkRedirect(node)
+				return false // Only a quoted here-document passes, and its text is not expanded.
+			}
 		case *syntax.CmdSubst, *syntax.ProcSubst:
 			if !c.substituted {
 				inner := c
@@ -54,6 +59,9 @@ func (c checker) checkNode(node syntax.Node) error {
 	case *syntax.Comment:
 		return c.checkComment(node)
 	case *syntax.Word:
+		if err := c.checkBraces(node); err != nil {
+			return err
+		}
 		return c.checkParts(node.Parts)
 	case *syntax.WordIter:
 		return checkVariable(node.Name.Value)
