@@ -20,7 +20,7 @@ import (
 // And its path has no limit of about 100 bytes.
 const (
 	requestsDir = "requests"
-	bellFile    = "bell"
+	notifyFile  = "bell"
 	requestFile = "request.json"
 	replyFile   = "reply.json"
 	// stopFile is a FIFO that stops the run. Unlike a request, writing to it needs no room on the disk.
@@ -34,12 +34,12 @@ type storedRequest struct {
 }
 
 // serveFiles serves the requests in a run's directory until ctx ends, and waits for the last of them.
-func (c *controlServer) serveFiles(ctx context.Context, runDir string, bell *statefile.Notifier) {
-	defer bell.Close()
+func (c *controlServer) serveFiles(ctx context.Context, runDir string, notifier *statefile.Notifier) {
+	defer notifier.Close()
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	root, taken := filepath.Join(runDir, requestsDir), map[string]context.CancelFunc{}
-	for err := error(nil); err == nil; err = bell.Wait(ctx) {
+	for err := error(nil); err == nil; err = notifier.Wait(ctx) {
 		entries, _ := os.ReadDir(root) // there is none until someone asks
 		withdrawn := maps.Clone(taken)
 		for _, entry := range entries {
@@ -84,12 +84,12 @@ func (c *controlServer) serveFile(ctx context.Context, withdraw func(), dir stri
 	rep.Error, _ = errors.AsType[*Error](err)
 	// A client that is woken and finds no reply knows that it could not be written.
 	_ = statefile.WriteJSON(filepath.Join(dir, replyFile), formatVersion, rep, statefile.Atomic)
-	_ = statefile.Notify(filepath.Join(dir, bellFile))
+	_ = statefile.Notify(filepath.Join(dir, notifyFile))
 }
 
-func (c *controlServer) serveStopSignal(ctx context.Context, bell *statefile.Notifier) {
-	defer bell.Close()
-	if bell.Wait(ctx) == nil {
+func (c *controlServer) serveStopSignal(ctx context.Context, notifier *statefile.Notifier) {
+	defer notifier.Close()
+	if notifier.Wait(ctx) == nil {
 		c.stopRun()
 	}
 }

@@ -33,14 +33,14 @@ func (c *controlServer) start(ctx context.Context, handler *requestHandler) (wai
 	c.setHandler(ctx, handler)
 	var listeners sync.WaitGroup
 	dir := handler.store.dir()
-	if bell, err := statefile.Listen(filepath.Join(dir, bellFile)); err == nil {
-		listeners.Go(func() { c.serveFiles(ctx, dir, bell) })
+	if notifier, err := statefile.Listen(filepath.Join(dir, notifyFile)); err == nil {
+		listeners.Go(func() { c.serveFiles(ctx, dir, notifier) })
 	} else {
 		handler.events.warn("other processes cannot reach this run", err)
 	}
 	// If this FIFO cannot be made, neither can the other, which has been warned of.
-	if bell, err := statefile.Listen(filepath.Join(dir, stopFile)); err == nil {
-		listeners.Go(func() { c.serveStopSignal(ctx, bell) })
+	if notifier, err := statefile.Listen(filepath.Join(dir, stopFile)); err == nil {
+		listeners.Go(func() { c.serveStopSignal(ctx, notifier) })
 	}
 	c.onStart()
 	return func() {

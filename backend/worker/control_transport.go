@@ -25,26 +25,26 @@ func (w *Worker) askSupervisor(ctx context.Context, id string, req request) (rep
 	dir := filepath.Join(w.store.dir(id), requestsDir, req.ID)
 	defer func() {
 		_ = os.RemoveAll(dir)
-		_ = statefile.Notify(filepath.Join(w.store.dir(id), bellFile))
+		_ = statefile.Notify(filepath.Join(w.store.dir(id), notifyFile))
 	}()
-	bell, err := leaveRequest(w.store.dir(id), dir, req)
-	if err != nil && req.Verb == verbStop && w.hasStopBell(id) {
-		lock, err := w.ringForStop(ctx, id)
+	notifier, err := leaveRequest(w.store.dir(id), dir, req)
+	if err != nil && req.Verb == verbStop && w.hasStopFIFO(id) {
+		lock, err := w.signalStop(ctx, id)
 		return reply{}, lock, err
 	}
 	if err != nil {
 		return reply{}, nil, stateError(err)
 	}
-	defer bell.Close()
+	defer notifier.Close()
 
-	waiting, rung := context.WithCancel(ctx)
+	waiting, stopWaiting := context.WithCancel(ctx)
 	var listening sync.WaitGroup
 	listening.Go(func() {
-		defer rung()
-		_ = bell.Wait(waiting)
+		defer stopWaiting()
+		_ = notifier.Wait(waiting)
 	})
 	lock, lockErr := w.store.waitLock(waiting, id)
-	rung()
+	stopWaiting()
 	listening.Wait()
 
 	var rep reply
@@ -77,30 +77,30 @@ func leaveRequest(runDir, dir string, req request) (*statefile.Notifier, error) 
 	if err != nil {
 		return nil, err
 	}
-	bell, err := statefile.Listen(filepath.Join(dir, bellFile))
+	notifier, err := statefile.Listen(filepath.Join(dir, notifyFile))
 	if err != nil {
 		return nil, err
 	}
 	if err := statefile.WriteJSON(filepath.Join(dir, requestFile), formatVersion, storedRequest{req, self}, statefile.Atomic); err != nil {
-		return nil, errors.Join(err, bell.Close())
+		return nil, errors.Join(err, notifier.Close())
 	}
 	// A supervisor that is not listening yet looks when it starts to.
-	_ = statefile.Notify(filepath.Join(runDir, bellFile))
-	return bell, nil
+	_ = statefile.Notify(filepath.Join(runDir, notifyFile))
+	return notifier, nil
 }
 
-func (w *Worker) hasStopBell(id string) bool {
+func (w *Worker) hasStopFIFO(id string) bool {
 	_, err := os.Stat(filepath.Join(w.store.dir(id), stopFile))
 	return err == nil
 }
 
-// ringForStop rings a run's stop bell until its supervisor has let go, and returns the lock.
-func (w *Worker) ringForStop(ctx context.Context, id string) (*statefile.Lock, error) {
+// signalStop writes to a run's stop FIFO until its supervisor has let go, and returns the lock.
+func (w *Worker) signalStop(ctx context.Context, id string) (*statefile.Lock, error) {
 	for {
 		if err := statefile.Notify(filepath.Join(w.store.dir(id), stopFile)); err != nil {
 			return nil, stateError(err)
 		}
-		// A supervisor that was not listening yet has missed the ring.
+		// A supervisor that was not listening yet has missed it.
 		if lock, err := w.store.waitLockFor(ctx, id, askAgain); lock != nil || err != nil {
 			return lock, err
 		}

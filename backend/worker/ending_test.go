@@ -133,7 +133,7 @@ func TestTakingUpAReportedRunWaitsForItsTurn(t *testing.T) {
 	r.ok(err)
 	r.equal("what gc did", collected, worker.Collected{})
 	run := r.start(task)
-	r.awaitWorking(run, 1)
+	r.awaitWorking(run)
 	r.open("go")
 	r.wantSealed(r.wait(run), 1)
 }

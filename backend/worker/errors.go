@@ -14,6 +14,7 @@ import (
 
 var (
 	// ErrDetach, as the cause of a run's context, leaves its agent for a later run.
+	// It is a request, where [backend.ErrDetached] is the error of a pane's handle that was let go.
 	ErrDetach = errors.New("detached")
 	// ErrConflict means that the task's id belongs to a different task.
 	ErrConflict = errors.New("the id is in use")
@@ -32,19 +33,33 @@ var (
 	ErrState = errors.New("state directory")
 )
 
-// An Error is a failure in a form that can be stored. It matches, with [errors.Is], its code's sentinel:
-//
-//	login           ErrLogin                  timeout        context.DeadlineExceeded
-//	limited         ErrLimited                cancelled      context.Canceled
-//	turn-failed     ErrTurnFailed             detached       ErrDetach
-//	agent-exited    backend.ErrExited         invalid        backend.ErrInvalid
-//	no-report       report.ErrNoReport        unsupported    errors.ErrUnsupported
-//	blocked         agent.ErrBlocked          unavailable    backend.ErrUnavailable
-//	not-sent        backend.ErrNotSent        conflict       ErrConflict
-//	send-uncertain  agent.ErrUncertain        no-run         ErrNoRun
-//	backend-lost    backend.ErrLost           finished       ErrFinished
-//	tampered        report.ErrTampered        question-gone  agent.ErrQuestionGone
-//	state           ErrState                  internal       none
+// The values of [Error.Code], each with the sentinel that an Error with that code matches.
+const (
+	CodeDetached      = "detached"       // ErrDetach
+	CodeTampered      = "tampered"       // report.ErrTampered
+	CodeState         = "state"          // ErrState
+	CodeConflict      = "conflict"       // ErrConflict
+	CodeNoRun         = "no-run"         // ErrNoRun
+	CodeFinished      = "finished"       // ErrFinished
+	CodeQuestionGone  = "question-gone"  // agent.ErrQuestionGone
+	CodeInvalid       = "invalid"        // backend.ErrInvalid
+	CodeUnsupported   = "unsupported"    // errors.ErrUnsupported
+	CodeUnavailable   = "unavailable"    // backend.ErrUnavailable
+	CodeBackendLost   = "backend-lost"   // backend.ErrLost
+	CodeSendUncertain = "send-uncertain" // agent.ErrUncertain
+	CodeNotSent       = "not-sent"       // backend.ErrNotSent
+	CodeLogin         = "login"          // ErrLogin
+	CodeLimited       = "limited"        // ErrLimited
+	CodeTurnFailed    = "turn-failed"    // ErrTurnFailed
+	CodeAgentExited   = "agent-exited"   // backend.ErrExited
+	CodeNoReport      = "no-report"      // report.ErrNoReport
+	CodeBlocked       = "blocked"        // agent.ErrBlocked
+	CodeTimeout       = "timeout"        // context.DeadlineExceeded
+	CodeCancelled     = "cancelled"      // context.Canceled
+	CodeInternal      = "internal"       // none
+)
+
+// An Error is a failure in a form that can be stored. It matches, with [errors.Is], the sentinel of its code.
 type Error struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
@@ -63,27 +78,27 @@ type errorKind struct {
 
 // errorKinds lists the kinds of failure. An error that matches several is of the first.
 var errorKinds = []errorKind{
-	{"detached", ErrDetach, Detached, true},
-	{"tampered", report.ErrTampered, Errored, false},
-	{"state", ErrState, Errored, false},
-	{"conflict", ErrConflict, Errored, false},
-	{"no-run", ErrNoRun, Errored, false},
-	{"finished", ErrFinished, Errored, false},
-	{"question-gone", agent.ErrQuestionGone, Errored, false},
-	{"invalid", backend.ErrInvalid, Errored, false},
-	{"unsupported", errors.ErrUnsupported, Errored, false},
-	{"unavailable", backend.ErrUnavailable, Errored, false},
-	{"backend-lost", backend.ErrLost, Errored, true},
-	{"send-uncertain", agent.ErrUncertain, Errored, false},
-	{"not-sent", backend.ErrNotSent, Errored, true},
-	{"login", ErrLogin, AgentFailed, false},
-	{"limited", ErrLimited, Limited, true},
-	{"turn-failed", ErrTurnFailed, AgentFailed, true},
-	{"agent-exited", backend.ErrExited, AgentFailed, false},
-	{"no-report", report.ErrNoReport, NoReport, false},
-	{"blocked", agent.ErrBlocked, Blocked, false},
-	{"timeout", context.DeadlineExceeded, TimedOut, false},
-	{"cancelled", context.Canceled, Cancelled, false},
+	{CodeDetached, ErrDetach, Detached, true},
+	{CodeTampered, report.ErrTampered, Errored, false},
+	{CodeState, ErrState, Errored, false},
+	{CodeConflict, ErrConflict, Errored, false},
+	{CodeNoRun, ErrNoRun, Errored, false},
+	{CodeFinished, ErrFinished, Errored, false},
+	{CodeQuestionGone, agent.ErrQuestionGone, Errored, false},
+	{CodeInvalid, backend.ErrInvalid, Errored, false},
+	{CodeUnsupported, errors.ErrUnsupported, Errored, false},
+	{CodeUnavailable, backend.ErrUnavailable, Errored, false},
+	{CodeBackendLost, backend.ErrLost, Errored, true},
+	{CodeSendUncertain, agent.ErrUncertain, Errored, false},
+	{CodeNotSent, backend.ErrNotSent, Errored, true},
+	{CodeLogin, ErrLogin, AgentFailed, false},
+	{CodeLimited, ErrLimited, Limited, true},
+	{CodeTurnFailed, ErrTurnFailed, AgentFailed, true},
+	{CodeAgentExited, backend.ErrExited, AgentFailed, false},
+	{CodeNoReport, report.ErrNoReport, NoReport, false},
+	{CodeBlocked, agent.ErrBlocked, Blocked, false},
+	{CodeTimeout, context.DeadlineExceeded, TimedOut, false},
+	{CodeCancelled, context.Canceled, Cancelled, false},
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -104,7 +119,7 @@ func (e *Error) Unwrap() []error {
 }
 
 func classify(err error) (*Error, Outcome) {
-	found := errorKind{code: "internal", outcome: Errored}
+	found := errorKind{code: CodeInternal, outcome: Errored}
 	if errors.Is(err, statefile.ErrCorrupt) || errors.Is(err, statefile.ErrNewer) {
 		err = stateError(err)
 	}

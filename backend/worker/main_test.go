@@ -202,12 +202,10 @@ func (r *rig) await(run *worker.Run, kind worker.EventType, n int) worker.Event 
 	return last
 }
 
-func (r *rig) awaitWorking(run *worker.Run, n int) {
+func (r *rig) awaitWorking(run *worker.Run) {
 	r.Helper()
-	for i := 1; n > 0; i++ {
-		if r.await(run, worker.EventState, i).State == screen.Working {
-			n--
-		}
+	for n := 1; r.await(run, worker.EventState, n).State != screen.Working; {
+		n++
 	}
 }
 

@@ -57,7 +57,7 @@ func TestRestartWaitsForAMessagesTurn(t *testing.T) {
 	r.await(run, worker.EventSent, 2)
 	r.restart()
 	run = r.start(task)
-	r.awaitWorking(run, 1)
+	r.awaitWorking(run)
 	r.open("two")
 	r.wantSealed(r.wait(run), 2)
 }
@@ -148,7 +148,7 @@ func TestInterruptedRunTakesAMessage(t *testing.T) {
 	r := newRig(t)
 	run := r.working(r.task(r.busy()))
 	r.ok(run.Interrupt(r.ctx))
-	r.awaitWorking(run, 1)
+	r.awaitWorking(run)
 	r.eventually("the turn has ended", func() bool { return r.receipt().State == screen.Ready })
 	r.wantDelivery(worker.Accepted)(run.Send(r.ctx, "this instead"))
 	r.wantSealed(r.wait(run), 2)

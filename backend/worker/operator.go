@@ -60,7 +60,7 @@ func (o *Operator) receipt(rec *record) Receipt {
 	if rec.Phase != Finished {
 		dir := o.w.store.dir(rec.ID)
 		// The lock of a supervisor from the first release cannot be seen, but that supervisor listens for requests.
-		rec.Held = statefile.IsLocked(filepath.Join(dir, lockFile)) || statefile.HasListener(filepath.Join(dir, bellFile))
+		rec.Held = statefile.IsLocked(filepath.Join(dir, lockFile)) || statefile.HasListener(filepath.Join(dir, notifyFile))
 	}
 	return rec.Receipt
 }

@@ -95,7 +95,7 @@ func TestReportFromBackgroundWorkIsReturned(t *testing.T) {
 	task := r.task(script{Default: steps{{Say: "esc to interrupt"}, {Wake: &backendtest.Wake{Await: r.gate("go").Await, Steps: steps{whole}}}}})
 	task.ReportGrace = time.Hour
 	run := r.start(task)
-	r.awaitWorking(run, 1)
+	r.awaitWorking(run)
 	r.eventually("the turn has ended", func() bool { return r.receipt().State == screen.Ready })
 	r.open("go")
 	r.wantSealed(r.wait(run), 1)

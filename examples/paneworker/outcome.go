@@ -43,7 +43,7 @@ func exitCodeOf(res worker.Result) exitCode {
 		return exitCancelled
 	}
 	switch res.Error.Code {
-	case "invalid", "unsupported", "conflict", "no-run":
+	case worker.CodeInvalid, worker.CodeUnsupported, worker.CodeConflict, worker.CodeNoRun:
 		return exitUsage
 	}
 	return exitError

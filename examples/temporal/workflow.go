@@ -96,7 +96,7 @@ func RunTask(ctx workflow.Context, job Job) (Result, error) {
 		return Result{}, temporal.NewCanceledError(res)
 	}
 	// A usage limit lasts for hours, and only "not-sent" proves that no agent had the prompt.
-	again := res.Error.Retryable && res.Outcome != worker.Limited && (job.Task.Rerun || res.Error.Code == "not-sent")
+	again := res.Error.Retryable && res.Outcome != worker.Limited && (job.Task.Rerun || res.Error.Code == worker.CodeNotSent)
 	return Result{}, temporal.NewApplicationErrorWithOptions(res.Error.Message, res.Error.Code,
 		temporal.ApplicationErrorOptions{NonRetryable: !again, Details: []any{res}})
 }
