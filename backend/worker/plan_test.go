@@ -168,7 +168,7 @@ func TestPlanKeepsTheDefaultClocks(t *testing.T) {
 		{"the turn's end seals at once", timeline{7: {complete}, 900: {ready}}, sealWhole, 900},
 		{"a file that is finished later seals at once", timeline{5: {ready}, 9: {complete}}, sealWhole, 9},
 		{"a shell job does not hold a finished run", timeline{5: {complete, toldOfJobs, shellJob}}, sealWhole, 5},
-		{"nor does one that was started after the report", timeline{5: {complete}, 40: {toldOfJobs, lateJob(6)}}, sealWhole, 40},
+		{"nor does one that was started after the report", timeline{5: {complete}, 40: {toldOfJobs, lateJob(20)}}, sealWhole, 40},
 		{"a long command after the report does", timeline{5: {complete}, 126: {toldOfJobs, lateJob(6)}, 146: {noProcess}}, sealWhole, 148},
 		{"and so does the turn that it wakes", timeline{5: {complete}, 126: {told, lateJob(6)}, 146: {noProcess}, 147: {working}, 160: {told}}, sealWhole, 160},
 		{"for 30 min at most", timeline{5: {complete}, 126: {told, lateJob(6)}}, sealWhole, 1926},
