@@ -127,7 +127,7 @@ func (c *Conversation) Status() (s Status) {
 func (c *Conversation) LastProgress() (at time.Time) {
 	c.view(func(t *tracker) {
 		if at = t.progress.at; !t.knowsReady {
-			at = t.picture.since
+			at = later(t.picture.since, t.counters.since)
 		}
 	})
 	return at

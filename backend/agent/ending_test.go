@@ -214,6 +214,22 @@ func TestSpinnersAndTimersAreNoProgress(t *testing.T) {
 	})
 }
 
+func TestACounterFromStartUpIsProgressUnlessItTickedThen(t *testing.T) {
+	withSlides(t, agent.Generic(), func(s slideShow) {
+		s.opts.UnderWay = false
+		s.resume()
+		s.draw("files done: 0\nmemory: 10")
+		s.draw("files done: 0\nmemory: 11")
+		s.becomes(screen.Ready)
+		before := s.conv.LastProgress()
+		s.draw("files done: 0\nmemory: 12")
+		s.equal(s.conv.LastProgress(), before)
+		now := time.Now()
+		s.draw("files done: 1\nmemory: 12")
+		s.equal(s.conv.LastProgress(), now)
+	})
+}
+
 func TestAConversationThatJoinsInMidTurnIsPastStartUp(t *testing.T) {
 	t.Run("movement is work", func(t *testing.T) {
 		withSlides(t, agent.Generic(), func(s slideShow) {

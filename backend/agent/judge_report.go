@@ -17,7 +17,9 @@ const (
 
 // bySubagents keeps an agent working from the end of the turn that left subagents running to the turn that they start.
 func (t *tracker) bySubagents() (Status, bool) {
-	if t.verdict.Kind == screen.KindSubagent && t.claim.state != screen.Blocked {
+	// A subagent's row changes a moment before the turn that it starts shows.
+	justLeft := t.verdict.State != screen.Working && !t.stood(t.subagentAt, 4*t.timing.Settle)
+	if (t.verdict.Kind == screen.KindSubagent || justLeft) && t.claim.state != screen.Blocked {
 		s := t.screenStatus(screen.Working)
 		s.Kind = screen.KindSubagent
 		return s, true

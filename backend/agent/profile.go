@@ -51,6 +51,8 @@ type Profile struct {
 	// IdleMessage matches the message with which the agent reports work by OSC 7501
 	// although its turn is over, as when only shell jobs are left.
 	IdleMessage *regexp.Regexp `toml:"idle_message" json:",omitempty"`
+	// Events say how to read the answer from the print mode's JSON, if its plain text will not do.
+	Events *Events `toml:"events" json:",omitempty"`
 	// OwnProcess matches the command line of a helper that the agent starts as it would a shell job.
 	OwnProcess *regexp.Regexp `toml:"own_process" json:",omitempty"`
 	// HeadlessFailure matches the output of a print mode that gave up and yet exited 0.

@@ -42,8 +42,11 @@ type tracker struct {
 	// restedAt is when stillness last gave ready.
 	restedAt time.Time
 	progress progress
+	counters counters
 	// queuedAt is when the screen last stopped showing a queued message.
 	queuedAt time.Time
+	// subagentAt is when it last stopped showing a subagent at work.
+	subagentAt time.Time
 
 	claim  claim
 	stream screen.Status
@@ -120,6 +123,9 @@ func (t *tracker) seeScreen(s *screen.Snapshot) {
 	if was.Queued {
 		t.queuedAt = t.now
 	}
+	if was.Kind == screen.KindSubagent {
+		t.subagentAt = t.now
+	}
 	t.seeStream(s.Status)
 
 	t.noteLook()
@@ -164,7 +170,7 @@ func (t *tracker) notePicture() {
 	if !t.begun {
 		t.furniture = map[string]bool{}
 	}
-	var picture strings.Builder
+	var picture, counts strings.Builder
 	for _, row := range t.snap.Lines {
 		if plain := timeless(row); plain != row {
 			if plain = squash(plain); !t.begun {
@@ -172,6 +178,7 @@ func (t *tracker) notePicture() {
 			}
 			if t.furniture[plain] {
 				picture.WriteString(plain)
+				counts.WriteString(t.counters.read(plain, row, t.begun))
 				continue
 			}
 			row = clockless(row)
@@ -179,6 +186,7 @@ func (t *tracker) notePicture() {
 		picture.WriteString(squash(row))
 	}
 	t.note(&t.picture, picture.String())
+	t.note(&t.counters.mark, counts.String())
 }
 
 func (t *tracker) seeStream(s screen.Status) {

@@ -24,6 +24,9 @@ import (
 // logsDir holds, in the run's directory, the output of headless attempts that failed.
 const logsDir = "logs"
 
+// maxEvents limits the stdout of a print mode that gives events, which hold every tool's output too.
+const maxEvents = 256 << 20
+
 // A headlessRun runs the agent's print mode, and seals its stdout if it exits 0.
 type headlessRun struct {
 	parts
@@ -34,6 +37,12 @@ type headlessRun struct {
 // run returns an error, and no ending, if the run is to be left as it is.
 func (h headlessRun) run(ctx context.Context, job subprocess.Job) (ending, error) {
 	out, err := h.execute(ctx, job)
+	if events := h.profile.EventsFor(h.launch); events != nil {
+		if out.TailDropped > 0 {
+			_, out.Tail, _ = strings.Cut(out.Tail, "\n") // the rest of an event
+		}
+		out.Stdout, out.Tail = events.Answer(out.Stdout), events.Plain(out.Tail)
+	}
 	end := ending{screen: lastLines(out.Tail, 40)}
 	if out.WorkDir != "" {
 		end.file = h.keepLogs(out.WorkDir)
@@ -65,7 +74,7 @@ func (h headlessRun) sealAnswer(out subprocess.Result, end ending) (ending, erro
 	case err != nil && slot.State().Kind == report.Complete:
 		return ending{}, fmt.Errorf("%w; the answer waits in %s", err, slot.Path())
 	case rep == nil:
-		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing", report.ErrNoReport))
+		end.cause = cmp.Or(err, fmt.Errorf("%w: the agent printed nothing as its answer", report.ErrNoReport))
 		return end, nil
 	}
 	h.events.sealed(h.store.current(), rep)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/panekit/panekit/backend/agent"
 	"github.com/panekit/panekit/backend/backendtest"
 	"github.com/panekit/panekit/backend/worker"
 )
@@ -27,4 +28,16 @@ func TestAgentsOwnProcessIsNoShellJob(t *testing.T) {
 	r.equal("the outcome", r.wait(run).Outcome, worker.Sealed)
 	r.equal("the warnings", len(r.messages(run, worker.EventWarning)), 0)
 	r.wantEnded(r.saw(backendtest.Spawned, 1)[0].PID)
+}
+
+func TestHeadlessReportIsTheWordsAfterTheLastToolCall(t *testing.T) {
+	const opening = `{"type":"text","part":{"text":"First I look."}}` + "\n" + `{"type":"tool_use"}` + "\n"
+	r := newRig(t)
+	task := r.task(script{})
+	task.Headless, task.Agent.Events = true, agent.OpenCode().Events
+	task.Command = []string{"sh", "-c", `printf %s "$EVENTS"`, "sh"}
+	task.ID, task.Env = "silent", map[string]string{"EVENTS": opening}
+	r.equal("with no answer", r.run(task).Outcome, worker.NoReport)
+	task.ID, task.Env = "answers", map[string]string{"EVENTS": opening + `{"type":"text","part":{"text":"Done."}}`}
+	r.equal("the report", string(r.run(task).Report.Body), "Done.\n")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/panekit/panekit/backend"
@@ -147,13 +148,17 @@ func (s starter) prepareHeadless() (subprocess.Job, error) {
 	if err != nil {
 		return subprocess.Job{}, err
 	}
+	maxOutput := s.worker.opts.MaxReport
+	if events := t.Agent.EventsFor(l); events != nil {
+		l.Args, maxOutput = slices.Concat(events.Args, l.Args), max(maxOutput, maxEvents)
+	}
 	spec, err := s.spec(l)
 	if err != nil {
 		return subprocess.Job{}, err
 	}
 	job := subprocess.Job{
 		ID: t.ID, Argv: spec.Argv, Dir: t.Dir, Inherit: t.Inherit, Env: spec.Env, Marker: s.store.current().Marker,
-		Stdin: t.Prompt, MaxResult: s.worker.opts.MaxReport, BaseDir: s.files.private(),
+		Stdin: t.Prompt, MaxResult: maxOutput, BaseDir: s.files.private(),
 	}
 	return job, job.Preflight()
 }
@@ -166,5 +171,6 @@ type storedProfile struct {
 func withoutRecipes(p agent.Profile) agent.Profile {
 	p.Command, p.Interactive, p.Permission, p.Hooks = nil, agent.Recipe{}, nil, nil
 	p.Headless, p.Resume, p.Model, p.Effort, p.Session, p.Restricted = nil, nil, nil, nil, nil, nil
+	p.Always, p.Defaults = nil, nil
 	return p
 }

@@ -43,7 +43,7 @@ func (r *rig) sealedFinal(run *worker.Run) worker.Result {
 	body := finalBody
 	res, err := run.Wait(r.ctx)
 	r.must(err)
-	if got := string(res.Report.Body); r.backend == headless && strings.HasSuffix(strings.TrimSpace(got), strings.TrimSpace(body)) {
+	if got := string(res.Report.Body); r.backend == headless && strings.TrimSpace(got) == strings.TrimSpace(body) {
 		body = got // Print modes differ in the blank lines that they add.
 	}
 	return r.sealed(run, body)
@@ -250,5 +250,29 @@ func TestAMessageThatAPersonQueuedKeepsTheAgentWorking(t *testing.T) {
 		_, err = turn.Wait(r.ctx)
 		r.must(err)
 		r.wantFiles(true, "second")
+	})
+}
+
+func TestASubagentThatWaitsForItsOwnJobIsAtWork(t *testing.T) {
+	overlapping(t, panes(), func(t *testing.T, c cell) {
+		if c.agent != "claude" {
+			t.Skip("no job wakes its subagents")
+		}
+		r := c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
+			subagent := mockmodel.Delegate("Take the slow part", mockmodel.Background("sleep 12"), mockmodel.Say("I wait."), mockmodel.Shell("touch part"))
+			return slices.Concat([]mockmodel.Step{subagent, mockmodel.Shell("sleep 3")}, finishing(d, finalBody))
+		})
+		r.sealedFinal(r.start(r.fullTask()))
+		r.wantFiles(true, "part")
+	})
+}
+
+func TestWordsBeforeTheLastToolCallAreNoHeadlessAnswer(t *testing.T) {
+	overlapping(t, []string{headless}, func(t *testing.T, c cell) {
+		silence := slices.Repeat([]mockmodel.Step{mockmodel.Say("")}, 5)
+		r := c.rig(t, mockmodel.Steps(append([]mockmodel.Step{mockmodel.Shell("true")}, silence...)...))
+		if res, err := r.start(r.fullTask()).Wait(r.ctx); err == nil {
+			t.Errorf("%q was sealed", res.Report.Body)
+		}
 	})
 }

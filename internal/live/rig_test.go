@@ -245,12 +245,12 @@ func (r *rig) start(task worker.Task) *worker.Run {
 	return run
 }
 
-// sealed waits for a report with the given body. Some print modes put the turn's earlier words first.
+// sealed waits for a report with the given body. Print modes add a line end.
 func (r *rig) sealed(run *worker.Run, body string) worker.Result {
 	r.Helper()
 	res, err := run.Wait(r.ctx)
 	r.must(err)
-	if got := string(res.Report.Body); got != body && (r.backend != headless || !strings.HasSuffix(got, body+"\n")) {
+	if got := string(res.Report.Body); got != body && (r.backend != headless || got != body+"\n") {
 		r.Errorf("report = %q, want %q", got, body)
 	}
 	var state screen.State
