@@ -14,7 +14,7 @@ import (
 // ErrProfile means that a profile is malformed, or that none has the name asked for.
 var ErrProfile = errors.New("bad profile")
 
-//go:embed profiles/*.toml
+//go:embed profiles/*.toml profiles/v1/*.toml
 var builtins embed.FS
 
 // A Profile says how to launch an agent and how to read its screen.

@@ -31,20 +31,20 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	if head.Version < 0 || head.Version > 1 {
 		return nil, fmt.Errorf("%w: %s is in format version %d; upgrade panekit to read it", ErrProfile, name, head.Version)
 	}
+	var given map[string]any
+	if _, err := tomlfile.Decode(name, data, &given, func(string) bool { return false }); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
 	p := &Profile{}
 	if head.Extends != "" {
 		var err error
-		if p, err = Builtin(head.Extends); err != nil {
+		if p, err = baseProfile(head.Extends, given); err != nil {
 			return nil, fmt.Errorf("%s: extends: %w", name, err)
 		}
 	}
 	p.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	levels := maps.Clone(p.Permission)
-	var given map[string]any
 	_, err := tomlfile.Decode(name, data, p, func(table string) bool { return table != "screen" && table != "extends" })
-	if err == nil {
-		_, err = tomlfile.Decode(name, data, &given, func(string) bool { return false })
-	}
 	if err == nil {
 		p.Rules, err = screen.ParseRules(name, data, p.Rules)
 	}

@@ -24,6 +24,8 @@ type Startup struct {
 	// MisreadPath matches the part of a directory's path that makes the agent take it for
 	// another directory, whose files have not been checked. Every launch there is refused.
 	MisreadPath *regexp.Regexp `toml:"misread_path"`
+	// GrantsAlwaysCount says that ReadOnly and Ask do not override a project's allow rules, which then need trust there too.
+	GrantsAlwaysCount bool `toml:"grants_always_count" json:",omitempty"`
 	// AddFlags are the agent's flags that open more directories to it. Each takes the words up to the next flag.
 	AddFlags []string `toml:"add_flags"`
 	// Checked applies to every launch that passes the check. It is for sparing a trust dialog.
@@ -105,7 +107,7 @@ func (s *Startup) canOmit(f trust.File) bool {
 
 // place returns where l starts the agent.
 func (p *Profile) place(l Launch) trust.Place {
-	at := trust.Place{Dir: realPath(l.Dir), Home: l.Env["HOME"], Restricted: l.restricted()}
+	at := trust.Place{Dir: realPath(l.Dir), Home: l.Env["HOME"], Restricted: l.restricted() && !p.Startup.GrantsAlwaysCount}
 	adding := false
 	for _, arg := range slices.Concat(p.command(l), l.Args) {
 		flag, joined, _ := strings.Cut(arg, "=")
