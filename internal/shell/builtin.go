@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -24,7 +25,7 @@ func checkTest(args []Word) error {
 	return nil
 }
 
-// checkPrintf accepts only %s. With -v or %n printf assigns a variable, and zsh evaluates the argument of %d.
+// checkPrintf accepts only %s, and %d for a number. With -v or %n printf assigns a variable, and zsh evaluates the argument of %d.
 func checkPrintf(args []Word) error {
 	if len(args) > 0 && args[0].is("--") {
 		args = args[1:]
@@ -32,13 +33,26 @@ func checkPrintf(args []Word) error {
 	if len(args) == 0 || !args[0].Exact || strings.HasPrefix(args[0].Text, "-v") {
 		return errors.New("its format must be written out, and must not be -v")
 	}
-	format := strings.NewReplacer("%%", "", `\\`, "", `\n`, "", `\t`, "", `\"`, "").Replace(args[0].Text)
+	format := strings.NewReplacer("%%", " ", `\\`, " ", `\n`, " ", `\t`, " ", `\"`, " ").Replace(args[0].Text)
 	isOther := strings.Contains(format, `\`)
+	var takesNumber []bool
 	for _, conversion := range strings.Split(format, "%")[1:] {
-		isOther = isOther || !strings.HasPrefix(strings.TrimLeft(conversion, "-.0123456789"), "s")
+		verb := strings.TrimLeft(conversion, "-.0123456789")
+		isOther = isOther || strings.IndexAny(verb, "sd") != 0
+		takesNumber = append(takesNumber, strings.HasPrefix(verb, "d"))
 	}
 	if isOther {
-		return errors.New(`its format may hold only %s, \n and \t`)
+		return errors.New(`its format may hold only %s, %d, \n and \t`)
+	}
+	if !slices.Contains(takesNumber, true) {
+		return nil
+	}
+	// The format is used again until the arguments run out.
+	for i, arg := range args[1:] {
+		isNumeric := arg.numeric || arg.Exact && isNumber(arg.Text)
+		if arg.several || takesNumber[i%len(takesNumber)] && !isNumeric {
+			return fmt.Errorf("%s could give %%d something that is not a number; use %%s", brief(arg.source))
+		}
 	}
 	return nil
 }

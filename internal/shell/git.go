@@ -16,14 +16,14 @@ func historyOptions() optionSet {
 	return optionSet{short: "abcEeFfgiklmNnPpqRrstuvWwz0123456789B::C::M::U::G:I:L:S:", numbers: true, long: `abbrev abbrev-commit
 		after= all all-match ancestry-path author= author-date-order before= binary boundary branches cached cc check cherry
 		cherry-mark cherry-pick children color color-moved color-words committer= compact-summary count date= date-order decorate
-		diff-algorithm= diff-filter= diff-merges= dirstat email exclude= exit-code extended-regexp find-copies find-copies-harder
+		diff-algorithm= diff-filter= diff-merges= dirstat dst-prefix= email exclude= exit-code extended-regexp find-copies find-copies-harder
 		find-renames first-parent fixed-strings follow format full-diff full-history full-index function-context graph grep=
-		histogram ignore-all-space ignore-blank-lines ignore-cr-at-eol ignore-space-at-eol ignore-space-change ignore-submodules
+		histogram ignore-all-space ignore-blank-lines ignore-cr-at-eol ignore-rev= ignore-space-at-eol ignore-space-change ignore-submodules
 		inter-hunk-context= invert-grep left-only left-right line-porcelain max-count= max-parents merge-base merges min-parents
 		minimal name-only name-status no-abbrev no-color no-commit-id no-decorate no-ext-diff no-index no-merges no-notes no-patch
-		no-prefix no-renames no-textconv no-walk not notes numbered numstat objects oneline parents patch patch-with-stat patience
+		no-prefix no-renames no-show-signature no-textconv no-walk not notes numbered numstat objects oneline parents patch patch-with-stat patience
 		perl-regexp pickaxe-all pickaxe-regex porcelain pretty quiet raw regexp-ignore-case relative relative-date remotes reverse
-		right-only root shortstat show-email simplify-by-decoration since= skip= source staged stat stat-width submodule summary
+		right-only root shortstat show-email simplify-by-decoration since= skip= source src-prefix= staged stat stat-width submodule summary
 		tags text topo-order unified until= walk-reflogs word-diff word-diff-regex=`}
 }
 
@@ -33,7 +33,7 @@ func checkGit(args []Word) error {
 		return err
 	}
 	for _, o := range a.options {
-		if o.name == "-c" && !o.value.is("core.quotepath=false", "core.quotePath=false", "core.quotepath=off", "core.pager=cat", "color.ui=false", "color.ui=never") {
+		if o.name == "-c" && !o.value.is("core.quotepath=false", "core.quotePath=false", "core.quotepath=off", "core.pager=cat", "color.ui=always", "color.ui=false", "color.ui=never") {
 			return errors.New("-c could name a program to run; leave it out")
 		}
 	}
@@ -61,8 +61,10 @@ func checkSubcommand(name string, args []Word) error {
 		return checkEveryWord(args)
 	case name == "stash" && then("list", "show"), name == "reflog" && then("show"):
 		return checkEveryWord(args[1:])
-	case name == "reflog" && !slices.ContainsFunc(args, func(arg Word) bool { return !arg.dashed && !arg.is("HEAD") && !isNumber(arg.Text) }):
+	case name == "reflog" && !slices.ContainsFunc(args, mayBeReflogAction):
 		return checkEveryWord(args)
+	case name == "reflog":
+		return errors.New("`reflog` could take a name for an action such as expire; use reflog show")
 	case name == "worktree" && then("list"), name == "submodule" && then("status"), name == "remote" && then("get-url"):
 		return nil
 	case name == "remote":
@@ -85,11 +87,17 @@ func checkSubcommand(name string, args []Word) error {
 	return fmt.Errorf("%s is not a known way to only read, as log, show, diff, status, blame, grep and merge-base are", brief(name))
 }
 
+// mayBeReflogAction allows for the actions that a later git may add, which would be words in lower case.
+func mayBeReflogAction(arg Word) bool {
+	isWord := strings.Trim(arg.Text, "abcdefghijklmnopqrstuvwxyz-") == ""
+	return !arg.dashed && (!arg.Exact || isWord && !arg.is("main", "master", "develop", "trunk"))
+}
+
 // checkHistory allows for a letter that takes a value in one subcommand and none in another.
-// So it does not trust a -- that follows a letter to end the options.
+// So it does not trust a -- that follows such a letter to end the options.
 func checkHistory(args []Word) error {
 	for i := 1; i < len(args); i++ {
-		if args[i].is("--") && endsWithLetterOption(args[i-1]) {
+		if args[i].is("--") && mayTakeValue(args[i-1]) {
 			args = slices.Delete(slices.Clone(args), i, i+1)
 			i--
 		}
@@ -120,9 +128,10 @@ func checkBlame(args []Word) error {
 	return checkEveryWord(args)
 }
 
-func endsWithLetterOption(word Word) bool {
+// mayTakeValue says that a word is an option with a letter that is not known to stand alone in every subcommand.
+func mayTakeValue(word Word) bool {
 	letters, isOption := strings.CutPrefix(word.Text, "-")
-	return isOption && !strings.HasPrefix(letters, "-") && !isNumber(letters)
+	return isOption && !strings.HasPrefix(letters, "-") && (!word.Exact || strings.Trim(letters, "bpRsUuWwz0123456789") != "")
 }
 
 // checkListing judges branch and tag, for which an operand is a name to create unless they are listing.
@@ -156,8 +165,10 @@ func checkConfig(args []Word) error {
 		return err
 	}
 	isOneKey := len(a.operands) == 1 && a.operands[0].Exact && strings.Contains(a.operands[0].Text, ".")
+	// To a git that does not have these two actions, they are keys with no section, which it refuses.
+	isAction := len(a.operands) > 0 && a.operands[0].is("get", "list")
 	hasOptionLater := slices.ContainsFunc(a.operands, func(arg Word) bool { return arg.dashed })
-	if hasOptionLater || !isOneKey && !a.has("-l --list --get --get-all --get-regexp") {
+	if hasOptionLater || !isOneKey && !isAction && !a.has("-l --list --get --get-all --get-regexp") {
 		return errors.New("config could write; use --get or --list, before the key")
 	}
 	return nil

@@ -13,6 +13,10 @@ const plainReaders = `: b2sum basename cat cd cksum cmp column comm cut df diff 
 	hexdump id join jq ls md5 md5sum nl nproc od paste printenv ps pwd readlink realpath rev seq sha1sum sha256sum sha512sum
 	shasum sleep stat strings tac tail tr true type uname unexpand wc which whoami`
 
+// versionPrinters print their version without reading the project. go, cargo, npm and their
+// kin are left out, as a project can name the toolchain that they fetch and run.
+const versionPrinters = "bash cc clang cmake curl find gcc gh make node perl python python3 ruby sed tar zsh"
+
 // Reads is the [Judge] that accepts a command only if it cannot change a file or run a program that could.
 func Reads(words []Word) error {
 	name := words[0].Text
@@ -20,6 +24,9 @@ func Reads(words []Word) error {
 		name = base
 	}
 	if words[0].Exact && listed(plainReaders, name) {
+		return nil
+	}
+	if words[0].Exact && listed(versionPrinters, name) && len(words) == 2 && words[1].is("--version") {
 		return nil
 	}
 	check := checkFor(name)
@@ -53,6 +60,8 @@ func checkFor(name string) func(args []Word) error {
 		return checkCommand
 	case "bash":
 		return checkBash
+	case "sh":
+		return checkSh
 	case "[", "test":
 		return checkTest
 	case "printf":
@@ -63,7 +72,7 @@ func checkFor(name string) func(args []Word) error {
 		return onlyWords("-e -u -x -eu -o -eo -uo -euo +e pipefail")
 	case "break", "continue", "exit":
 		return onlyWords("0 1 2")
-	case "env":
+	case "env", "hostname":
 		return onlyWords("")
 	case "grep", "egrep", "fgrep":
 		return checkGrep
@@ -80,13 +89,22 @@ func checkFor(name string) func(args []Word) error {
 			ignore-case key= numeric-sort reverse stable unique version-sort zero-terminated`}.check
 	case "file":
 		return optionSet{short: "bhiIkL", long: "brief dereference mime mime-encoding mime-type"}.check
+	case "gofmt":
+		return optionSet{short: "dels"}.check
+	case "zcat":
+		return optionSet{short: "f"}.check
+	case "fd", "fdfind":
+		return optionSet{short: "01aFgHIiLpsud:E:e:S:t:", long: `absolute-path case-sensitive changed-before= changed-within= color=
+			exclude= extension= fixed-strings follow full-path glob hidden ignore-case max-depth= max-results= min-depth= no-ignore
+			print0 size= type= unrestricted`}.check
 	case "tree":
 		return checkTree
 	case "rg":
 		return optionSet{short: "0abcFHhIiLlNnoPpqSsUuVvwx.A:B:C:d:E:e:f:g:j:M:m:r:T:t:", long: `after-context= before-context= binary
 			byte-offset case-sensitive color= column context= count count-matches crlf encoding= file= files files-with-matches
 			files-without-match fixed-strings follow glob= heading hidden iglob= ignore-case invert-match json line-number
-			line-regexp max-columns= max-count= max-depth= max-filesize= multiline multiline-dotall no-config no-filename
+			line-regexp max-columns= max-columns-preview max-count= max-depth= max-filesize= multiline multiline-dotall
+			no-config no-filename no-require-git
 			no-heading no-ignore no-ignore-vcs no-line-number no-messages null only-matching passthru pcre2 pretty quiet regexp=
 			replace= smart-case sort= sortr= stats text trim type= type-add= type-list type-not= unrestricted version vimgrep
 			with-filename word-regexp`}.check

@@ -63,36 +63,58 @@ func checkSedScript(script string) error {
 
 // skipSubstitution returns what follows the pattern, the replacement and the flags of an s command.
 func skipSubstitution(text string, delimiter byte) (rest string, ok bool) {
-	if text, ok = skipPattern(text, delimiter); !ok {
+	rest, ok = skipPattern(text, delimiter)
+	if !ok && failsIfBracketsAreIgnored(text, delimiter) {
+		rest, ok = skipBracketedPattern(text, delimiter)
+	}
+	if !ok {
 		return "", false
 	}
-	if text, ok = skipTo(text, delimiter); !ok {
+	if rest, ok = skipTo(rest, delimiter); !ok {
 		return "", false
 	}
-	rest = strings.TrimLeft(text, "gpiImM0123456789")
+	rest = strings.TrimLeft(rest, printingFlags)
 	return rest, strings.IndexAny(strings.TrimLeft(rest, " "), ";}\n") == 0
 }
 
-// skipPattern returns what follows a regular expression of sed or awk. It refuses one that has
-// its delimiter inside brackets, as programs disagree on where that ends.
-func skipPattern(text string, delimiter byte) (rest string, ok bool) {
-	if rest, ok = skipTo(text, delimiter); !ok {
-		return "", false
-	}
-	pattern := text[:len(text)-len(rest)-1]
-	for i := 0; i < len(pattern); i++ {
-		switch pattern[i] {
+// printingFlags are the flags of an s command that neither write nor run anything.
+const printingFlags = "gpiImM0123456789"
+
+// failsIfBracketsAreIgnored says that a sed which ends the pattern of an s command at
+// a delimiter inside brackets would then meet a flag that does not exist, and stop.
+func failsIfBracketsAreIgnored(text string, delimiter byte) bool {
+	replacement, _ := skipTo(text, delimiter)
+	flags, _ := skipTo(replacement, delimiter)
+	flags = strings.TrimLeft(flags, printingFlags)
+	return flags != "" && strings.IndexAny(flags, "wWe;}# \t\r\n") != 0
+}
+
+// skipBracketedPattern returns what follows a regular expression in which brackets hide the delimiter.
+func skipBracketedPattern(text string, delimiter byte) (rest string, ok bool) {
+	line, _, _ := strings.Cut(text, "\n")
+	for i := 0; i < len(line); i++ {
+		switch line[i] {
+		case delimiter:
+			return text[i+1:], true
 		case '\\':
 			i++
 		case '[':
-			length := bracketLength(pattern[i:])
+			length := bracketLength(line[i:])
 			if length == 0 {
 				return "", false
 			}
 			i += length - 1
 		}
 	}
-	return rest, true
+	return "", false
+}
+
+// skipPattern returns what follows a regular expression of sed or awk. It refuses one that has
+// its delimiter inside brackets, as programs disagree on where that ends.
+func skipPattern(text string, delimiter byte) (rest string, ok bool) {
+	rest, ok = skipTo(text, delimiter)
+	bracketed, closed := skipBracketedPattern(text, delimiter)
+	return rest, ok && closed && rest == bracketed
 }
 
 // bracketLength returns the length of the bracket expression that text begins with, or 0 if that is in doubt.

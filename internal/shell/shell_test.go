@@ -22,6 +22,10 @@ func TestReadingCommandsPass(t *testing.T) {
 		`for f in a.go b.go; do sed -n 1,3p $f; done`, `for f in src/*.go; do sed -n 1p "$f"; done`,
 		`find . -name '*.go' -exec sed -n 1p {} \;`, `ls | xargs -I{} cat {}`, `bash -c 'ls | wc -l'`, `timeout 5 cat f`,
 		`set -euo pipefail; ls`, `ls &>/dev/null`, `[[ -f a && -s a ]]`, `echo $((1 + 2)) "${name%.go}" $?`, "ls \\\n  -l", `/usr/bin/git status`, `cat ~/notes`,
+		`git diff -w -- "$f"`, `git blame -w -- "$f"`, `git config get user.name`, `git reflog origin/topic`, `git stash list -- "./$f"`,
+		`git log origin/$(git branch --show-current)..HEAD`, `git log "tags/$(git describe --tags --abbrev=0)..HEAD"`,
+		`b=$(git merge-base HEAD main 2>/dev/null || git merge-base HEAD master); git diff $b`, `git show $(git rev-list -n 3 HEAD | tail -1)`,
+		`find "$HOME/go" -name x`, `grep -c $'\r' f`, `gofmt -l .`, `zcat a.gz`, `fd -e go -t f`, `node --version`, `sed 's/[^/]*$//;/new/d' f`,
 		`case $x in a) ls;; esac`, `grep -P $'\t' f`, `grep x <<< "$y"`, `echo 'ünï > x' >&2`,
 	) {
 		if err := shell.Check(line, shell.Reads); err != nil {
@@ -32,6 +36,27 @@ func TestReadingCommandsPass(t *testing.T) {
 
 func TestWritingCommandsAreRefused(t *testing.T) {
 	for _, line := range shellcases.Writing() {
+		if shell.Check(line, shell.Reads) == nil {
+			t.Errorf("%s passed", line)
+		}
+	}
+}
+
+// Each is near to a line that passes. A ref's name may begin with a dash, and the name inside a tag may hold a space.
+func TestWhatIsOnlyUsuallyHarmlessIsRefused(t *testing.T) {
+	for _, line := range []string{
+		`git log $(git describe --tags --abbrev=0)..HEAD`, `git log tags/$(git describe --tags)`, `git log $(git branch --show-current)`,
+		`git log "$(git rev-parse --abbrev-ref HEAD)"`, `git log a/$(git branch --show-current && git branch --show-current)`,
+		`git show $(git rev-list --boundary a..b)`, `git show $(git rev-list --objects HEAD)`, `git show $(git rev-list $x)`,
+		`git show $(git rev-parse --short "$x")`, `git show $(git rev-parse 'a -b')`, `git show $(git merge-base a b 2>&1)`,
+		`git show $(git merge-base a b || cat f)`, `git show $(git rev-list HEAD | head -1 f)`, `git show $(git rev-list HEAD | tr a -)`,
+		`git stash list -- "$x"`, `ls | xargs git stash list --`, `ls | xargs git blame --`, `git diff -wl -- "$f"`,
+		`git reflog drop main`, `git reflog e"$x"`, `git config set a.b c`, `git config get a.b --unset`,
+		`find $PWD`, `find "${PWD#/}"`, `PWD=-delete; find "$PWD"`, `sort ${?:+-o} f`,
+		`printf %d "$x"`, `printf '%s %d' a 1 b c`, `printf '%s%d' $x 1`, `printf %d "a$?"`, `printf %d "$x$?"`, `printf %d "$(wc -l f)"`,
+		`sh -c "uniq \$'-c' f"`, `sh script`, `sed 's/[/]/w f/' f`, `sed 's/[/]/g;w f/' f`, `gofmt -l -w .`, `gofmt -cpuprofile f`,
+		`fd -x touch`, `fd -HX touch`, `node --version x.js`, `go version`, `cargo --version`, `yarn --version`, `hostname new`,
+	} {
 		if shell.Check(line, shell.Reads) == nil {
 			t.Errorf("%s passed", line)
 		}

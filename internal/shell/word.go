@@ -22,6 +22,8 @@ type Word struct {
 	dashed bool
 	// spaced says that an argument may hold a space or a wildcard, and so would expand again.
 	spaced bool
+	// numeric says that the word is one expansion, which gives a number or nothing.
+	numeric bool
 }
 
 func (w Word) is(values ...string) bool { return w.Exact && slices.Contains(values, w.Text) }
@@ -94,6 +96,7 @@ func (b *wordBuilder) addText(text string) {
 	}
 	b.word.dashed = b.word.dashed || !b.begun && text[0] == '-'
 	b.word.spaced = b.word.spaced || strings.ContainsAny(text, " \t\n*?[(")
+	b.word.numeric = false
 	b.begun = true
 	if b.word.Exact {
 		b.text.WriteString(text)
@@ -129,16 +132,30 @@ func (b *wordBuilder) addBraces(braces *syntax.BraceExp) {
 func (b *wordBuilder) addParameter(p *syntax.ParamExp, quoted bool) {
 	value := anyArguments("")
 	if p.Param != nil {
-		if known, ok := b.variables[p.Param.Value]; ok && p.Exp == nil && p.Repl == nil {
+		if known, ok := b.variable(p.Param.Value); ok && p.Exp == nil && p.Repl == nil {
 			value = known
+			quoted = quoted || p.Param.Value == "?" // $? is always one word
 		}
 		quoted = quoted && p.Param.Value != "@" // "$@" is several words even so
 	}
 	b.addValue(value, quoted)
 }
 
+// variable returns what is known of a variable's value. A line may not assign those that are named here.
+func (b *wordBuilder) variable(name string) (value Word, ok bool) {
+	switch name {
+	case "?":
+		return Word{numeric: true}, true
+	case "HOME", "PWD":
+		return absolutePath(), true
+	}
+	value, ok = b.variables[name]
+	return value, ok
+}
+
 // addValue adds an expansion, which may always turn out to be empty.
 func (b *wordBuilder) addValue(value Word, quoted bool) {
+	b.word.numeric = value.numeric && b.word.Exact && !b.begun
 	b.word.Exact = false
 	b.word.several = b.word.several || !quoted
 	b.word.spaced = b.word.spaced || value.spaced
@@ -148,37 +165,11 @@ func (b *wordBuilder) addValue(value Word, quoted bool) {
 	}
 }
 
-// singleQuoted returns the text of '...', or of $'...' if that has no escapes but \t and \n.
+// singleQuoted returns the text of '...', or of $'...' if that has no escapes but \t, \n and \r.
 func singleQuoted(q *syntax.SglQuoted) (text string, ok bool) {
 	if !q.Dollar {
 		return q.Value, true
 	}
-	text = strings.NewReplacer(`\t`, "\t", `\n`, "\n").Replace(q.Value)
+	text = strings.NewReplacer(`\t`, "\t", `\n`, "\n", `\r`, "\r").Replace(q.Value)
 	return text, !strings.Contains(text, `\`)
-}
-
-// outputOf says what is known of a substitution's output. A commit's hash and the
-// path of the current directory or repository cannot be options.
-func outputOf(s *syntax.CmdSubst) Word {
-	var call *syntax.CallExpr
-	if len(s.Stmts) == 1 && len(s.Stmts[0].Redirs) == 0 {
-		call, _ = s.Stmts[0].Cmd.(*syntax.CallExpr)
-	}
-	if call == nil || len(call.Args) == 0 {
-		return anyArguments("")
-	}
-	var args []string
-	for _, arg := range call.Args {
-		args = append(args, arg.Lit()) // which is empty for a word with quotes or a substitution
-	}
-	isRevision := func(arg string) bool { return arg != "" && arg[0] != '-' && !strings.ContainsAny(arg, `*?[{\`) }
-	hasOption := slices.ContainsFunc(newWords("", call.Args, nil), func(w Word) bool { return w.dashed && !w.is("--fork-point") })
-	switch command := strings.Join(args, " "); {
-	case command == "pwd", command == "git rev-parse --show-toplevel":
-		return Word{spaced: true}
-	case strings.HasPrefix(command, "git merge-base ") && !hasOption,
-		strings.HasPrefix(command, "git rev-parse ") && len(args) == 3 && isRevision(args[2]):
-		return Word{several: true}
-	}
-	return anyArguments("")
 }

@@ -36,6 +36,14 @@ func checkBash(args []Word) error {
 	return checker{line: args[1].Text, judge: Reads}.check(file)
 }
 
+// checkSh refuses $'...', in which some versions of sh keep the dollar sign. An option would then be an operand.
+func checkSh(args []Word) error {
+	if len(args) > 1 && strings.Contains(args[1].Text, "$'") {
+		return errors.New("versions of sh disagree on $'; use bash -c")
+	}
+	return checkBash(args)
+}
+
 func checkXargs(args []Word) error {
 	a, err := optionSet{
 		short: "0rtd:I:L:n:P:", long: "delimiter= max-args= max-procs= no-run-if-empty null", leading: true,
