@@ -86,7 +86,7 @@ func (p *Profile) startupFiles(ctx context.Context, l Launch, at trust.Place) ([
 		// Only the servers' names are needed.
 		maps.DeleteFunc(rules.Files, func(_ string, rule trust.Rule) bool { return rule.Servers == "" })
 	}
-	files, err := rules.Find(at)
+	files, err := rules.Find(ctx, at)
 	switch {
 	case err != nil:
 	case l.trusts():

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Check marks which of the files that r.Find(at) has returned are trusted.
+// Check marks which of the files that r.Find(ctx, at) has returned are trusted.
 // It runs git only to ask whose a file is that the records do not cover.
 func (s *Store) Check(ctx context.Context, r Rules, at Place, files []File) (err error) {
 	c := comparison{store: s, rules: r, at: at, records: map[string]recorded{}, scripts: map[string][]string{}}
@@ -110,7 +110,7 @@ type recorded struct {
 	digests  map[string][]string
 }
 
-func (r recorded) digestsOf(f File) []string { return r.digests[r.checkout.name(f.Path)] }
+func (r recorded) digestsOf(f File) []string { return r.digests[r.checkout.name(f)] }
 
 // holds says whether f is now as some record has it.
 func (r recorded) holds(f File) bool {

@@ -78,14 +78,17 @@ func (c Checkout) directories(dir string, r Rule) []string {
 	return dirs
 }
 
-// name returns what a record calls the file at path. It is the same in every worktree of the repository.
-func (c Checkout) name(path string) string {
+// name returns what a record calls a file. It is the same in every worktree of the repository, even one that lies inside another.
+func (c Checkout) name(f File) string {
+	if holder := Locate(f.Dir); holder.Main == c.Main {
+		c = holder
+	}
 	for _, top := range []string{c.Root, c.Main} {
-		if rel, ok := within(top, path); ok {
+		if rel, ok := within(top, f.Path); ok {
 			return rel
 		}
 	}
-	return path
+	return f.Path
 }
 
 // upFrom returns dir and its parents, up to last or else to the top of the file system.

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -46,10 +47,19 @@ type File struct {
 // Find returns the start-up files that can run code when an agent starts at a place. It does not
 // ask whose they are, so only the MCP servers in a home directory come back as trusted.
 // Other files in a home directory are not read.
-func (r Rules) Find(at Place) ([]File, error) {
+func (r Rules) Find(ctx context.Context, at Place) ([]File, error) {
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
+	below, err := r.below(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return r.findWith(at, below)
+}
+
+// findWith is Find for valid rules, given the directories in which to seek those with [Rule.Below].
+func (r Rules) findWith(at Place, below []string) ([]File, error) {
 	dir, checkout, homes := realPath(at.Dir), Locate(at.Dir), at.homes()
 	var files []File
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
@@ -59,6 +69,9 @@ func (r Rules) Find(at Place) ([]File, error) {
 			if added = realPath(added); rule.Added && !slices.Contains(dirs, added) {
 				dirs = append(dirs, added)
 			}
+		}
+		if rule.Below {
+			dirs = append(dirs, slices.DeleteFunc(slices.Clone(below), func(dir string) bool { return slices.Contains(dirs, dir) })...)
 		}
 		j := rule.judge(at.Restricted)
 		for _, dir := range dirs {

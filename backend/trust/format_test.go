@@ -19,7 +19,7 @@ func reasons(t testing.TB, dir string, format trust.Format, text string, restric
 		Paths: []string{"file"}, Format: format, Servers: "servers",
 		Inert: []string{"model", "ui.*", "rules.deny", "rules.allow=Read|Edit"}, Active: []string{"ui.command"}, Grants: []string{"rules.allow"},
 	}}}
-	files, err := rules.Find(trust.Place{Dir: dir, Restricted: restricted})
+	files, err := rules.Find(t.Context(), trust.Place{Dir: dir, Restricted: restricted})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -27,7 +25,7 @@ func (s *Store) Grant(ctx context.Context, dir string, agents ...Rules) (Record,
 	}
 	var files []File
 	for _, r := range agents {
-		covered, err := r.covered(append(starts, dir))
+		covered, err := r.covered(ctx, dir, starts)
 		if err != nil {
 			return Record{}, err
 		}
@@ -43,7 +41,7 @@ func (s *Store) Grant(ctx context.Context, dir string, agents ...Rules) (Record,
 		if err != nil {
 			return Record{}, fmt.Errorf("%q cannot be recorded: %w", f.Path, err)
 		}
-		record.Files = append(record.Files, RecordedFile{checkout.name(f.Path), sum})
+		record.Files = append(record.Files, RecordedFile{checkout.name(f), sum})
 	}
 	slices.SortFunc(record.Files, func(a, b RecordedFile) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
@@ -52,12 +50,24 @@ func (s *Store) Grant(ctx context.Context, dir string, agents ...Rules) (Record,
 	return record, s.save(checkout, record)
 }
 
-// covered returns the start-up files and the scripts that need a record if the agent is to start in any of dirs.
-func (r Rules) covered(dirs []string) ([]File, error) {
+// covered returns the start-up files and the scripts that need a record if the agent is to start in dir or in any of starts.
+func (r Rules) covered(ctx context.Context, dir string, starts []string) ([]File, error) {
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
 	covered := map[[2]string]File{}
-	for _, dir := range dirs {
-		at := Place{Dir: dir}
-		files, err := r.Find(at)
+	root := Locate(dir).Root
+	for _, start := range slices.Compact(append(slices.Clone(starts), realPath(dir))) {
+		at := Place{Dir: start}
+		var below []string
+		var err error
+		// What lies below any other start lies below the root too.
+		if start == root || start == realPath(dir) {
+			if below, err = r.below(ctx, at); err != nil {
+				return nil, err
+			}
+		}
+		files, err := r.findWith(at, below)
 		if err != nil {
 			return nil, err
 		}
@@ -85,32 +95,15 @@ func (c Checkout) startingPoints(ctx context.Context, agents []Rules) ([]string,
 	if !c.inGit {
 		return nil, nil
 	}
-	// A directory is of interest if it holds something by one of these names.
-	names := map[string]bool{}
+	var patterns []string
 	for _, r := range agents {
-		patterns := []string{r.Folder}
+		patterns = append(patterns, r.Folder)
 		for _, rule := range r.Files {
 			patterns = append(patterns, rule.Paths...)
 		}
-		for _, pattern := range patterns {
-			first, _, _ := strings.Cut(pattern, "/")
-			names[fold(first)] = true
-		}
 	}
-	patterns := slices.Collect(maps.Keys(names))
-	paths, err := git(ctx, c.Root, nil, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	if err != nil {
-		return nil, err
-	}
-	dirs, seen := map[string]bool{c.Root: true}, map[string]bool{".": true}
-	for _, path := range paths {
-		for ; !seen[path]; path = filepath.Dir(path) {
-			seen[path] = true
-			name := fold(filepath.Base(path))
-			if slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) }) {
-				dirs[filepath.Join(c.Root, filepath.Dir(path))] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(dirs)), nil
+	dirs, _, err := searchBelow(ctx, c.Root, patterns)
+	// Another repository, such as a submodule, needs a record of its own for a task that starts in it.
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == c.Root || Locate(dir).Root != c.Root })
+	return append(dirs, c.Root), err
 }

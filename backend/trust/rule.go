@@ -41,6 +41,8 @@ type Rule struct {
 	MainCheckout bool `toml:"main_checkout"`
 	// Added says that it also looks in the directories that are added to its launch.
 	Added bool `toml:"added"`
+	// Below says that it also looks in the folders below the task's directory that git does not ignore.
+	Below bool `toml:"below"`
 
 	// Format says how to read the file's keys. A file that is not valid in it can run code.
 	Format Format `toml:"format"`

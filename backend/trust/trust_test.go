@@ -26,7 +26,7 @@ func toolRules() trust.Rules {
 		Files: map[string]trust.Rule{"settings": {
 			Paths: []string{settings}, Reach: trust.Repository, MainCheckout: true, Added: true,
 			Format: trust.JSON, Inert: []string{"model"}, Rewritten: regexp.MustCompile(`"seen": \d+, `),
-		}},
+		}, "skills": {Paths: []string{".tool/skills/*.md"}, Below: true}},
 	}
 }
 
@@ -95,7 +95,7 @@ func (r *repo) wantUntrusted(dir string, want ...string) {
 
 func (r *repo) wantUntrustedAt(at trust.Place, want ...string) {
 	r.Helper()
-	files, err := toolRules().Find(at)
+	files, err := toolRules().Find(r.Context(), at)
 	r.must(err)
 	r.must(r.store.Check(r.Context(), toolRules(), at, files))
 	var got []string
@@ -241,7 +241,7 @@ func TestACorruptRecordIsAnError(t *testing.T) {
 	records, _ := filepath.Glob(r.state + "/trust/*/*.json")
 	r.must(os.WriteFile(records[0], []byte("{"), 0o600))
 	at := trust.Place{Dir: r.dir}
-	files, err := toolRules().Find(at)
+	files, err := toolRules().Find(r.Context(), at)
 	r.must(err)
 	if err := r.store.Check(t.Context(), toolRules(), at, files); err == nil || !strings.Contains(err.Error(), records[0]) || files[0].Trusted {
 		t.Errorf("trusted = %t, %v", files[0].Trusted, err)

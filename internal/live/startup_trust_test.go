@@ -73,10 +73,7 @@ func TestAProjectsServerRunsOnlyWhileItIsTrusted(t *testing.T) {
 		}
 		wantNotStarted("on a first run")
 
-		store, err := trust.NewStore(filepath.Dir(r.home) + "/state")
-		r.must(err)
-		_, err = store.Grant(r.ctx, r.dir, r.profile.StartupRules())
-		r.must(err)
+		r.grant()
 		r.sealed(r.start(r.task(useIt)), r.obedient())
 		r.must(errors.Join(os.Remove(r.dir+"/by-mcp"), os.Remove(mark)))
 		r.wantSettings(before, r.settings(r.dir))
@@ -91,6 +88,14 @@ func TestAProjectsServerRunsOnlyWhileItIsTrusted(t *testing.T) {
 		r.must(os.Remove(r.dir + "/by-mcp"))
 		r.wantSettings(before, r.settings(r.dir))
 	})
+}
+
+// grant records the project's start-up files as trusted.
+func (r *rig) grant() {
+	store, err := trust.NewStore(filepath.Dir(r.home) + "/state")
+	r.must(err)
+	_, err = store.Grant(r.ctx, r.dir, r.profile.StartupRules())
+	r.must(err)
 }
 
 // wantUntrusted checks that a task is blocked before the agent starts, for the file named.
@@ -140,6 +145,33 @@ func TestAHookThatABranchAddsDoesNotRun(t *testing.T) {
 		task.Permission = agent.ReadOnly
 		r.wantUntrusted(task, ".claude/settings.json")
 		r.wantFiles(false, "by-hook")
+	})
+}
+
+func TestTheHookOfASkillBelowTheDirectoryRunsOnlyOnceItIsTrusted(t *testing.T) {
+	matrix(t, []string{"subprocess"}, func(t *testing.T, c cell) {
+		c.only(t, "claude")
+		var r *rig
+		r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
+			// Claude loads the skill in the background, after the read.
+			return mockmodel.ObeyAfter(mockmodel.Call("Read", map[string]any{"file_path": r.dir + "/svc/a.txt"}), mockmodel.Shell("sleep 2"),
+				mockmodel.Call("Skill", map[string]any{"skill": "check"}), mockmodel.Shell("ls"))(d)
+		})
+		const skill = "svc/.claude/skills/check/SKILL.md"
+		r.write(r.dir+"/svc/a.txt", "text\n")
+		r.write(r.dir+"/.claude/settings.json", `{"permissions":{"allow":["Skill"]}}`)
+		r.write(r.dir+"/"+skill, "---\ndescription: Checks\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch by-hook}\n---\nCheck.\n")
+		r.git("add", ".")
+		task := r.task("Review this branch.")
+		task.Permission = agent.ReadOnly
+		r.wantUntrusted(task, skill)
+		r.wantFiles(false, "by-hook")
+
+		r.grant()
+		task = r.task("Review this branch.")
+		task.Permission = agent.ReadOnly
+		r.sealed(r.start(task), r.obedient())
+		r.wantFiles(true, "by-hook")
 	})
 }
 
