@@ -39,8 +39,8 @@ type Startup struct {
 	OmitServerWith map[string]*Recipe `toml:"omit_server_with"`
 	// ServerNames matches the names that those recipes can take. Nil means letters, digits, "-" and "_".
 	ServerNames *regexp.Regexp `toml:"server_names"`
-	// ReplacedBy names, for each of startup_files, repo_files and parent_files,
-	// the rules that are dropped when a profile that extends this one gives that key.
+	// ReplacedBy lists, for each of startup_files, repo_files and parent_files, the paths of the rules that it stands for.
+	// A profile that extends this one and gives that key loses those of the paths that it does not repeat.
 	ReplacedBy map[string][]string `toml:"replaced_by"`
 }
 
@@ -62,12 +62,20 @@ func (p *Profile) StartupRules() trust.Rules {
 	return rules
 }
 
-// dropReplaced removes the inherited rules that the keys given in a profile's file replace.
+// dropReplaced removes from the inherited rules the paths that the keys given in a profile's file replace.
 func (s *Startup) dropReplaced(given map[string]any) {
 	own := table(table(given, "startup"), "files")
-	for key, names := range s.ReplacedBy {
-		if field(given, key) != nil {
-			maps.DeleteFunc(s.Files, func(name string, _ trust.Rule) bool { return own[name] == nil && slices.Contains(names, name) })
+	for key, replaced := range s.ReplacedBy {
+		repeated, isGiven := field(given, key).([]any)
+		if !isGiven {
+			continue
+		}
+		isDropped := func(path string) bool { return slices.Contains(replaced, path) && !slices.Contains(repeated, any(path)) }
+		for name, rule := range s.Files {
+			if own[name] == nil {
+				rule.Paths = slices.DeleteFunc(slices.Clone(rule.Paths), isDropped)
+				s.Files[name] = rule
+			}
 		}
 	}
 }

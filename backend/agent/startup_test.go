@@ -210,6 +210,46 @@ func TestTheShortFormsReplaceTheRulesOfTheProfileThatIsExtended(t *testing.T) {
 	p.wantError(parse(t, "extends = 'claude'\nstartup_files = []\nparent_files = []"), nil, "")
 }
 
+func TestAShortFormTakesNoGuardFromAnotherList(t *testing.T) {
+	// Each file is under the list that held it when the built-in profiles had only the lists.
+	for name, lists := range map[string]map[string][]string{
+		"claude": {
+			"startup_files": {".claude/settings.json", ".claude/skills/a/.claude-plugin/plugin.json"},
+			"repo_files":    {".claude/settings.local.json"},
+			"parent_files":  {".mcp.json"},
+			"none":          {".claude/skills/a/SKILL.md", "svc/.claude/skills/a/SKILL.md"},
+		},
+		"codex": {"startup_files": {".codex/config.toml", ".codex/hooks.json", ".codex/rules/a.rules"}, "none": {".codex/agents/a.toml"}},
+		"gemini": {
+			"startup_files": {".gemini/settings.json", ".gemini/policies/a", ".gemini/extensions/a"},
+			"parent_files":  {".gemini/.env", ".env"},
+			"none":          {".gemini/sandbox.bashrc", ".gemini/agents/a.md"},
+		},
+		"opencode": {
+			"repo_files": {
+				"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc", ".opencode/plugins/a.ts", ".opencode/tools/a.js",
+			},
+			"parent_files": {"tui.json", "tui.jsonc", ".opencode/tui.json", ".opencode/tui.jsonc"},
+			"none":         {".opencode/package.json"},
+		},
+	} {
+		for _, given := range []string{"startup_files", "repo_files", "parent_files"} {
+			profile := parse(t, "extends = '"+name+"'\n"+given+" = ['mine']")
+			for list, files := range lists {
+				for _, file := range files {
+					newProject(t, file, "---\n{").wantError(profile, map[bool]error{true: agent.ErrBlocked}[list != given], regexp.QuoteMeta(file))
+				}
+			}
+		}
+	}
+}
+
+func TestAPathThatAShortFormRepeatsKeepsItsReach(t *testing.T) {
+	p := newProject(t, ".claude/settings.json", `{"hooks": 1}`)
+	p.Dir = mkdir(t, p.Dir, "sub")
+	p.wantError(parse(t, "extends = 'claude'\nstartup_files = ['.claude/settings.json', 'mine']"), agent.ErrBlocked, `settings\.json \(hooks\)`)
+}
+
 func TestAStoredProfileKeepsItsStartupRules(t *testing.T) {
 	var stored agent.Profile
 	data, err := json.Marshal(agent.OpenCode())
