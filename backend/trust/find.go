@@ -37,7 +37,7 @@ type File struct {
 	Reasons []string
 	// Trusted says that the file is the user's own, or is as they recorded it.
 	Trusted bool
-	// Changed holds the paths of the files that differ from the user's record, if this one is in it.
+	// Changed holds the paths of the files that differ from the user's record, if this one is in it or is their own.
 	// They are this file, or scripts in the agent's folder.
 	Changed []string
 
@@ -145,6 +145,16 @@ func (r Rules) scripts(at Place, dir string) (scripts []File, err error) {
 		}
 	}
 	return scripts, nil
+}
+
+// scriptNamed returns the file that a record calls name, and whether it is a script in the agent's folder.
+func (r Rules) scriptNamed(c Checkout, name string) (File, bool) {
+	parent, _, inFolder := strings.Cut("/"+name, "/"+r.Folder+"/")
+	if r.Folder == "" || !inFolder || filepath.IsAbs(name) {
+		return File{}, false
+	}
+	script := File{Path: filepath.Join(c.Root, name), Dir: filepath.Join(c.Root, parent)}
+	return script, !r.isNoScript(filepath.Join(script.Dir, r.Folder), script.Path, false)
 }
 
 func (r Rules) isNoScript(folder, path string, isDir bool) bool {

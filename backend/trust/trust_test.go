@@ -135,6 +135,35 @@ func TestARecordHoldsUntilAFileOrAScriptChanges(t *testing.T) {
 	r.wantUntrusted("sub", settings)
 }
 
+func TestAFileOfTheUsersOwnIsHeldToTheRecordedScripts(t *testing.T) {
+	r := newRepo(t)
+	r.write(".gitignore", "settings.json\n")
+	r.write(settings, hook)
+	r.write(".tool/hook.sh", "one")
+	r.commit()
+	r.wantUntrusted(".")
+	r.grant(".")
+	r.write(settings, hook+" ")
+	r.wantUntrusted(".")
+
+	r.write(".tool/hook.sh", "two")
+	r.write(".tool/new.sh", "")
+	r.commit()
+	r.wantUntrusted("sub", ".tool/hook.sh", ".tool/new.sh")
+	r.grant(".")
+	r.wantUntrusted("sub")
+}
+
+func TestARecordedScriptInAnotherFolderIsHeldToo(t *testing.T) {
+	r := newRepo(t)
+	r.write(settings, `{"hooks": {"start": "sub/.tool/hook.sh"}}`)
+	r.write("sub/"+settings, hook)
+	r.write("sub/.tool/hook.sh", "one")
+	r.grant(".")
+	r.write("sub/.tool/hook.sh", "two")
+	r.wantUntrusted(".", "sub/.tool/hook.sh")
+}
+
 func TestARecordCoversTheRepositorysFoldersAndWorktreesAlone(t *testing.T) {
 	r := newRepo(t)
 	r.write(settings, hook)
