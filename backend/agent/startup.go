@@ -48,6 +48,7 @@ type Startup struct {
 // Give them to [trust.Store.Grant] to trust a repository as "paneworker trust" does.
 func (p *Profile) StartupRules() trust.Rules {
 	rules := p.Startup.Rules
+	rules.Agent = p.Name
 	rules.Files = map[string]trust.Rule{}
 	maps.Copy(rules.Files, p.Startup.Files)
 	for name, rule := range map[string]trust.Rule{

@@ -250,6 +250,31 @@ func TestAPathThatAShortFormRepeatsKeepsItsReach(t *testing.T) {
 	p.wantError(parse(t, "extends = 'claude'\nstartup_files = ['.claude/settings.json', 'mine']"), agent.ErrBlocked, `settings\.json \(hooks\)`)
 }
 
+func TestTrustingForOneAgentKeepsTheRecordsOfOthers(t *testing.T) {
+	const settings, first, second = ".claude/settings.json", `{"hooks": 1}`, `{"hooks": 2}`
+	claude, codex, mine := agent.Claude(), agent.Codex(), parse(t, "startup_files = ['mine', '.claude/settings.json']")
+	p := newProject(t, settings, first, ".codex/rules/a.rules", "", "mine", "")
+	for _, profile := range []*agent.Profile{claude, codex, mine} {
+		p.grant(profile)
+	}
+	p.wantError(claude, nil, "")
+	p.wantError(codex, nil, "")
+	p.wantError(mine, nil, "")
+
+	// Another agent's changed file is not recorded in passing, and a shared one is trusted only as it was last recorded.
+	p.add(settings, second, ".codex/rules/a.rules", "changed")
+	p.grant(mine)
+	p.wantError(claude, nil, "")
+	p.wantError(codex, agent.ErrBlocked, "changed since")
+	p.add(settings, first)
+	p.wantError(mine, agent.ErrBlocked, "changed since")
+
+	p.add(settings, second)
+	p.grant(parse(t, "startup_files = []"))
+	p.wantError(claude, nil, "")
+	p.wantError(mine, agent.ErrBlocked, "trusted: mine;")
+}
+
 func TestAStoredProfileKeepsItsStartupRules(t *testing.T) {
 	var stored agent.Profile
 	data, err := json.Marshal(agent.OpenCode())

@@ -13,7 +13,8 @@ import (
 // Grant trusts the start-up files that the given agents would load in dir, or anywhere else in
 // its git checkout, and the scripts in those agents' folders. They then pass [Store.Check], in
 // every worktree of the repository, until one of them changes. Programs elsewhere that they
-// run are not covered. The record replaces an earlier one of the same checkout.
+// run are not covered. What was recorded for those agents in the same checkout is replaced, and
+// what was recorded for others is kept. The result lists only the files of the given agents.
 func (s *Store) Grant(ctx context.Context, dir string, agents ...Rules) (Record, error) {
 	if _, err := os.Stat(cmp.Or(dir, ".") + "/."); err != nil {
 		return Record{}, fmt.Errorf("%q is not a directory: %w", dir, err)
@@ -23,31 +24,66 @@ func (s *Store) Grant(ctx context.Context, dir string, agents ...Rules) (Record,
 	if err != nil {
 		return Record{}, err
 	}
-	var files []File
+	record := Record{Repository: checkout.Main, Checkout: checkout.Root, Time: time.Now(), Files: []RecordedFile{}}
+	var names []string
 	for _, r := range agents {
-		covered, err := r.covered(ctx, dir, starts)
+		files, err := r.covered(ctx, dir, starts)
 		if err != nil {
 			return Record{}, err
 		}
-		files = append(files, covered...)
-	}
-	record := Record{Repository: checkout.Main, Checkout: checkout.Root, Time: time.Now(), Files: []RecordedFile{}}
-	own := ownPaths(ctx, files)
-	for _, f := range files {
-		if own[f.Path] {
-			continue
+		own := ownPaths(ctx, files)
+		for _, f := range files {
+			if own[f.Path] {
+				continue
+			}
+			file := RecordedFile{Name: checkout.name(f), Agents: []string{r.Agent}}
+			if file.Digest, err = digest(f.Path, f.rewritten); err != nil {
+				return Record{}, fmt.Errorf("%q cannot be recorded: %w", f.Path, err)
+			}
+			if f.rewritten != nil {
+				file.Without = f.rewritten.String()
+			}
+			record.Files = append(record.Files, file)
 		}
-		sum, err := digest(f.Path, f.rewritten)
-		if err != nil {
-			return Record{}, fmt.Errorf("%q cannot be recorded: %w", f.Path, err)
-		}
-		record.Files = append(record.Files, RecordedFile{checkout.name(f), sum})
+		names = append(names, r.Agent)
 	}
-	slices.SortFunc(record.Files, func(a, b RecordedFile) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
-	})
-	record.Files = slices.Compact(record.Files)
-	return record, s.save(checkout, record)
+	record.Files = joinDuplicates(record.Files)
+	return record, s.update(ctx, checkout, record, names)
+}
+
+// joinDuplicates sorts files, and makes one entry of those that differ only in their agents.
+func joinDuplicates(files []RecordedFile) []RecordedFile {
+	order := func(a, b RecordedFile) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest), cmp.Compare(a.Without, b.Without))
+	}
+	joined := []RecordedFile{}
+	for _, file := range slices.SortedFunc(slices.Values(files), order) {
+		if last := len(joined) - 1; last >= 0 && order(joined[last], file) == 0 {
+			file.Agents = slices.Concat(joined[last].Agents, file.Agents)
+			joined = joined[:last]
+		}
+		file.Agents = slices.Compact(slices.Sorted(slices.Values(file.Agents)))
+		joined = append(joined, file)
+	}
+	return joined
+}
+
+// merge returns the fresh files of some agents together with the earlier files of all others.
+// A file that is among both takes its fresh digest, so that its earlier content is no longer trusted.
+func merge(earlier, fresh []RecordedFile, agents []string) []RecordedFile {
+	digests := map[[2]string]string{}
+	for _, file := range fresh {
+		digests[[2]string{file.Name, file.Without}] = file.Digest
+	}
+	files := slices.Clone(fresh)
+	for _, file := range earlier {
+		file.Agents = slices.DeleteFunc(file.Agents, func(name string) bool { return slices.Contains(agents, name) })
+		file.Digest = cmp.Or(digests[[2]string{file.Name, file.Without}], file.Digest)
+		if len(file.Agents) > 0 {
+			files = append(files, file)
+		}
+	}
+	return joinDuplicates(files)
 }
 
 // covered returns the start-up files and the scripts that need a record if the agent is to start in dir or in any of starts.

@@ -18,6 +18,8 @@ import (
 
 // Rules describe the start-up files of one agent.
 type Rules struct {
+	// Agent names the agent. [Store.Grant] replaces only what was recorded under the same name.
+	Agent string `toml:"-" json:"-"`
 	// Files has one rule for each sort of start-up file, by name.
 	Files map[string]Rule `toml:"files"`
 	// Folder is the agent's own folder in a project, such as ".claude". Start-up files

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,6 +41,10 @@ type RecordedFile struct {
 	// Name is the file's path from the top of its checkout. It is absolute for a file above that.
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+	// Without is the [Rule.Rewritten] whose matches the digest leaves out, if any.
+	Without string `json:"without,omitempty"`
+	// Agents holds the [Rules.Agent] of those for which it was recorded.
+	Agents []string `json:"agents"`
 }
 
 // List returns every record that can be read. Its error names the others.
@@ -68,15 +73,28 @@ func (s *Store) Revoke(dir string) (bool, error) {
 
 func (s *Store) repositoryDir(c Checkout) string { return filepath.Join(s.dir, statefile.Key(c.Main)) }
 
-// save replaces the record of a checkout. A record of no files is not kept.
-func (s *Store) save(c Checkout, record Record) error {
+// update replaces the files of some agents in the record of a checkout. A record of no files is not kept.
+func (s *Store) update(ctx context.Context, c Checkout, record Record, agents []string) error {
 	dir := s.repositoryDir(c)
 	path := filepath.Join(dir, statefile.Key(c.Root)+".json")
-	if len(record.Files) == 0 {
-		return os.RemoveAll(path)
+	if len(record.Files) == 0 && !exists(path) {
+		return nil
 	}
 	if err := errors.Join(statefile.MkdirAll(s.dir), statefile.MkdirAll(dir)); err != nil {
 		return err
+	}
+	lock, err := statefile.WaitLock(ctx, filepath.Join(dir, "lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Discard()
+	var earlier Record
+	if statefile.ReadJSON(path, recordVersion, &earlier) != nil {
+		earlier.Files = nil // Trusting again is the way to mend a record that cannot be read.
+	}
+	record.Files = merge(earlier.Files, record.Files, agents)
+	if len(record.Files) == 0 {
+		return os.RemoveAll(path)
 	}
 	return statefile.WriteJSON(path, recordVersion, record, statefile.Durable)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,7 +86,9 @@ func describeRecord(record trust.Record) string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Trusted in %s and its worktrees, until one of them changes:\n", oneLine(record.Repository))
-	for _, file := range record.Files {
+	// A file has two entries if two rules take its digest in different ways.
+	sameName := func(a, b trust.RecordedFile) bool { return a.Name == b.Name }
+	for _, file := range slices.CompactFunc(slices.Clone(record.Files), sameName) {
 		fmt.Fprintf(&text, "  %s\n", oneLine(file.Name))
 	}
 	return text.String() + "Programs elsewhere, which these files may run, are not covered.\n"
