@@ -71,7 +71,9 @@ func (s *Startup) dropReplaced(given map[string]any) {
 		if !isGiven {
 			continue
 		}
-		isDropped := func(path string) bool { return slices.Contains(replaced, path) && !slices.Contains(repeated, any(path)) }
+		isDropped := func(path string) bool {
+			return slices.Contains(replaced, path) && !slices.Contains(repeated, any(path))
+		}
 		for name, rule := range s.Files {
 			if own[name] == nil {
 				rule.Paths = slices.DeleteFunc(slices.Clone(rule.Paths), isDropped)

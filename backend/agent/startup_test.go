@@ -88,6 +88,7 @@ func TestBuiltInProfilesBlockOnlyForFilesThatCanRunCode(t *testing.T) {
 		{"claude", ".claude/skills/a/SKILL.md", "---\nname: a\nauthor: b\nallowed-tools:\n  - Read\n  - Grep\n---\n", never},
 		{"claude", "svc/.claude/skills/a/SKILL.md", "---\nname: a\nhooks:\n  Stop: []\n---\n", always},
 		{"claude", "svc/.claude/skills/a/SKILL.md", "---\nname: a\n---\n", never},
+		{"claude", "svc/.claude/commands/a.md", "---\nhooks:\n  Stop: []\n---\n", never},
 		{"claude", ".claude/commands/a/b.md", "---\nallowed-tools:\n  - Read\n  - Bash(git:*)\n---\n", underEdits},
 		{"claude", ".claude/agents/a.md", "---\nname: a\nhooks:\n  Stop: []\n---\n", always},
 		{"claude", ".mcp.json", `{"mcpServers": `, always},

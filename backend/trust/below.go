@@ -156,13 +156,11 @@ func parseListing(line string) (path string, isPlainFile bool) {
 	return path, strings.HasPrefix(mode, "100")
 }
 
-// below returns the directories below the task's in which a rule with [Rule.Below] may match.
+// below returns the directories at or below the task's in which a pattern of [Rule.Below] may match.
 func (r Rules) below(ctx context.Context, at Place) ([]string, error) {
 	var patterns []string
 	for _, rule := range r.Files {
-		if rule.Below {
-			patterns = append(patterns, rule.Paths...)
-		}
+		patterns = append(patterns, rule.Below...)
 	}
 	if len(patterns) == 0 {
 		return nil, nil

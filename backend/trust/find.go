@@ -58,7 +58,7 @@ func (r Rules) Find(ctx context.Context, at Place) ([]File, error) {
 	return r.findWith(at, below)
 }
 
-// findWith is Find for valid rules, given the directories in which to seek those with [Rule.Below].
+// findWith is Find for valid rules, given the directories in which to seek the patterns of [Rule.Below].
 func (r Rules) findWith(at Place, below []string) ([]File, error) {
 	dir, checkout, homes := realPath(at.Dir), Locate(at.Dir), at.homes()
 	var files []File
@@ -70,8 +70,15 @@ func (r Rules) findWith(at Place, below []string) ([]File, error) {
 				dirs = append(dirs, added)
 			}
 		}
-		if rule.Below {
-			dirs = append(dirs, slices.DeleteFunc(slices.Clone(below), func(dir string) bool { return slices.Contains(dirs, dir) })...)
+		patterns := map[string][]string{}
+		for _, dir := range dirs {
+			patterns[dir] = rule.Paths
+		}
+		for _, dir := range below {
+			if _, isListed := patterns[dir]; !isListed {
+				dirs = append(dirs, dir)
+			}
+			patterns[dir] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(patterns[dir], rule.Below))))
 		}
 		j := rule.judge(at.Restricted)
 		for _, dir := range dirs {
@@ -79,7 +86,7 @@ func (r Rules) findWith(at Place, below []string) ([]File, error) {
 			if atHome && rule.Servers == "" {
 				continue
 			}
-			found, err := j.findIn(dir)
+			found, err := j.findIn(dir, patterns[dir])
 			if err != nil {
 				return nil, err
 			}
@@ -101,9 +108,9 @@ func (at Place) homes() (homes []string) {
 	return homes
 }
 
-// findIn returns the rule's files in one directory that can run code.
-func (j judge) findIn(dir string) (files []File, err error) {
-	for _, pattern := range j.Paths {
+// findIn returns the files that match patterns in one directory and can run code.
+func (j judge) findIn(dir string, patterns []string) (files []File, err error) {
+	for _, pattern := range patterns {
 		paths, err := find(dir, pattern, nil)
 		if err != nil {
 			return nil, err

@@ -43,8 +43,8 @@ type Rule struct {
 	MainCheckout bool `toml:"main_checkout"`
 	// Added says that it also looks in the directories that are added to its launch.
 	Added bool `toml:"added"`
-	// Below says that it also looks in the folders below the task's directory that git does not ignore.
-	Below bool `toml:"below"`
+	// Below holds patterns like Paths, which it seeks in the task's directory and in every folder below that git does not ignore.
+	Below []string `toml:"below"`
 
 	// Format says how to read the file's keys. A file that is not valid in it can run code.
 	Format Format `toml:"format"`
@@ -111,13 +111,11 @@ func (r Rules) Validate() error {
 }
 
 func (r Rule) validate() error {
-	for _, pattern := range r.Paths {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("paths: %q: %w", pattern, err)
-		}
-		if !fs.ValidPath(pattern) {
-			return fmt.Errorf(`paths: %q must be a plain path inside the directory, such as ".agent/hooks"`, pattern)
-		}
+	if err := validatePaths(r.Paths); err != nil {
+		return fmt.Errorf("paths: %w", err)
+	}
+	if err := validatePaths(r.Below); err != nil {
+		return fmt.Errorf("below: %w", err)
 	}
 	if !slices.Contains([]Reach{"", Directory, Repository, Parents}, r.Reach) {
 		return fmt.Errorf("reach: %q is none of directory, repository and parents", r.Reach)
@@ -136,6 +134,18 @@ func (r Rule) validate() error {
 	}
 	if _, err := parseKeyPatterns(r.Active); err != nil {
 		return fmt.Errorf("active: %w", err)
+	}
+	return nil
+}
+
+func validatePaths(patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q: %w", pattern, err)
+		}
+		if !fs.ValidPath(pattern) {
+			return fmt.Errorf(`%q must be a plain path inside the directory, such as ".agent/hooks"`, pattern)
+		}
 	}
 	return nil
 }

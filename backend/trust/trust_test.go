@@ -26,7 +26,7 @@ func toolRules() trust.Rules {
 		Files: map[string]trust.Rule{"settings": {
 			Paths: []string{settings}, Reach: trust.Repository, MainCheckout: true, Added: true,
 			Format: trust.JSON, Inert: []string{"model"}, Rewritten: regexp.MustCompile(`"seen": \d+, `),
-		}, "skills": {Paths: []string{".tool/skills/*.md"}, Below: true}},
+		}, "skills": {Below: []string{".tool/skills/*.md"}}},
 	}
 }
 
