@@ -153,14 +153,18 @@ func TestTheHookOfASkillBelowTheDirectoryRunsOnlyOnceItIsTrusted(t *testing.T) {
 		c.only(t, "claude")
 		var r *rig
 		r = c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
+			// The skill's text reaches the model as a message of its own.
+			if strings.Contains(d.Prompt, "List the files.") {
+				return mockmodel.ObeyAfter(mockmodel.Shell("ls"))(d)
+			}
 			// Claude loads the skill in the background, after the read.
 			return mockmodel.ObeyAfter(mockmodel.Call("Read", map[string]any{"file_path": r.dir + "/svc/a.txt"}), mockmodel.Shell("sleep 2"),
-				mockmodel.Call("Skill", map[string]any{"skill": "check"}), mockmodel.Shell("ls"))(d)
+				mockmodel.Call("Skill", map[string]any{"skill": "check"}))(d)
 		})
 		const skill = "svc/.claude/skills/check/SKILL.md"
 		r.write(r.dir+"/svc/a.txt", "text\n")
 		r.write(r.dir+"/.claude/settings.json", `{"permissions":{"allow":["Skill"]}}`)
-		r.write(r.dir+"/"+skill, "---\ndescription: Checks\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch by-hook}\n---\nCheck.\n")
+		r.write(r.dir+"/"+skill, "---\ndescription: Checks\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch by-hook}\n---\nList the files.\n")
 		r.git("add", ".")
 		task := r.task("Review this branch.")
 		task.Permission = agent.ReadOnly
@@ -170,7 +174,8 @@ func TestTheHookOfASkillBelowTheDirectoryRunsOnlyOnceItIsTrusted(t *testing.T) {
 		r.grant()
 		task = r.task("Review this branch.")
 		task.Permission = agent.ReadOnly
-		r.sealed(r.start(task), r.obedient())
+		_, err := r.worker.Run(r.ctx, task)
+		r.must(err)
 		r.wantFiles(true, "by-hook")
 	})
 }
