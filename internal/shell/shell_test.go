@@ -22,6 +22,7 @@ func TestReadingCommandsPass(t *testing.T) {
 		`for f in a.go b.go; do sed -n 1,3p $f; done`, `for f in src/*.go; do sed -n 1p "$f"; done`,
 		`find . -name '*.go' -exec sed -n 1p {} \;`, `ls | xargs -I{} cat {}`, `bash -c 'ls | wc -l'`, `timeout 5 cat f`,
 		`set -euo pipefail; ls`, `ls &>/dev/null`, `[[ -f a && -s a ]]`, `echo $((1 + 2)) "${name%.go}" $?`, "ls \\\n  -l", `/usr/bin/git status`, `cat ~/notes`,
+		`git diff $(git merge-base HEAD main 2>/dev/null)`,
 		`git diff -w -- "$f"`, `git blame -w -- "$f"`, `git config get user.name`, `git reflog origin/topic`, `git stash list -- "./$f"`,
 		`git log origin/$(git branch --show-current)..HEAD`, `git log "tags/$(git describe --tags --abbrev=0)..HEAD"`,
 		`b=$(git merge-base HEAD main 2>/dev/null || git merge-base HEAD master); git diff $b`, `git show $(git rev-list -n 3 HEAD | tail -1)`,
