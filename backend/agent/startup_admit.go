@@ -158,6 +158,9 @@ func (p *Profile) describeUntrusted(l Launch, files []trust.File) string {
 		}
 		return l.shortPath(f.Path) + " (" + text + ")"
 	})
+	if slices.ContainsFunc(files, func(f trust.File) bool { return len(f.Changed) > 0 && f.Changed[0] != f.Path }) {
+		names += "; if a hook writes one of the changed files, have git ignore it"
+	}
 	return fmt.Sprintf("these files can make %s run code and are not trusted: %s; review them, then %s", cmp.Or(p.Name, "the agent"), names, p.waysOn(l, files))
 }
 

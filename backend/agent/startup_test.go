@@ -91,6 +91,19 @@ func TestBuiltInProfilesBlockOnlyForFilesThatCanRunCode(t *testing.T) {
 		{"claude", "svc/.claude/commands/a.md", "---\nhooks:\n  Stop: []\n---\n", never},
 		{"claude", ".claude/commands/a/b.md", "---\nallowed-tools:\n  - Read\n  - Bash(git:*)\n---\n", underEdits},
 		{"claude", ".claude/agents/a.md", "---\nname: a\nhooks:\n  Stop: []\n---\n", always},
+		{"claude", ".claude/agents/a.md", "---\nname: a\ndescription: Examples:\n\n<example>\nContext: b\nuser: \"c\"\n<commentary>\nd\n</commentary>\n</example>\nmodel: opus\n---\n", never},
+		{"claude", ".claude/settings.json", `{"permissions": {"allow": ["Read(~/.zshrc)", "Edit(src/**/*.{ts,tsx})", "NotebookEdit"]}}`, never},
+		{"claude", ".claude/settings.json", `{"permissions": {"allow": ["Edit(~/.zshrc)"]}}`, underEdits},
+		{"claude", ".claude/settings.json", `{"permissions": {"allow": ["Read(a) Bash(b)"]}}`, underEdits},
+		{"claude", ".claude/settings.json", `{"plansDirectory": "./plans", "disableAllHooks": true, "env": {"ANTHROPIC_MODEL": "opus[1m]"}}`, never},
+		{"claude", ".claude/settings.json", `{"disableAllHooks": true, "hooks": {"Stop": [{}]}}`, always},
+		{"codex", ".codex/config.toml", "analytics.enabled = false\nfeatures.web_search_request = true", never},
+		{"codex", ".codex/config.toml", "agents.a.config_file = 'b.toml'", always},
+		{"gemini", ".env/bin/activate", "deactivate () {", never},
+		{"gemini", ".gemini/settings.json", `{"general": {"disableAutoUpdate": true}, "excludeTools": ["a"]}`, never},
+		{"opencode", "opencode.json", `{"provider": {"a": {"options": {"timeout": 1}}}, "permission": {"grep": "allow"}}`, never},
+		{"opencode", "opencode.json", `{"provider": {"a": {"npm": "b"}}}`, always},
+		{"opencode", "opencode.json", `{"provider": {"a": {"models": {"b": {"provider": {"npm": "c"}}}}}}`, always},
 		{"claude", ".mcp.json", `{"mcpServers": `, always},
 		{"codex", ".codex/config.toml", "model = 'a'\nsandbox_mode = 'workspace-write'", never},
 		{"codex", ".codex/config.toml", "notify = ['a']", always},
@@ -274,6 +287,13 @@ func TestTrustingForOneAgentKeepsTheRecordsOfOthers(t *testing.T) {
 	p.grant(parse(t, "startup_files = []"))
 	p.wantError(claude, nil, "")
 	p.wantError(mine, agent.ErrBlocked, "trusted: mine;")
+}
+
+func TestTheMessageAdvisesIgnoringAFileThatAHookWrites(t *testing.T) {
+	p := newProject(t, ".claude/settings.json", `{"hooks": 1}`)
+	p.grant(agent.Claude())
+	p.add(".claude/data/session.json", "")
+	p.wantError(agent.Claude(), agent.ErrBlocked, `session\.json changed since it was trusted.*have git ignore it`)
 }
 
 func TestAStoredProfileKeepsItsStartupRules(t *testing.T) {

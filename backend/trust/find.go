@@ -111,7 +111,14 @@ func (at Place) homes() (homes []string) {
 // findIn returns the files that match patterns in one directory and can run code.
 func (j judge) findIn(dir string, patterns []string) (files []File, err error) {
 	for _, pattern := range patterns {
-		paths, err := find(dir, pattern, nil)
+		// A directory by the name of a file of variables is something else, such as a Python environment named .env.
+		paths, err := find(dir, pattern, func(path string, isDir bool) bool {
+			if !isDir || j.Format != Env {
+				return false
+			}
+			rel, _ := within(dir, path)
+			return !strings.Contains(pattern, "**") && matches(pattern, rel)
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -82,8 +82,9 @@ func parseEnv(text string) (map[string]any, error) {
 
 var (
 	frontMatterKey = regexp.MustCompile(`^["']?([\pL\pN_][^"':\\]*?)["']?\s*:(.*)`)
-	// continuation matches a line that belongs to the value of the key above it.
-	continuation = regexp.MustCompile(`^([ \t]|-(\s|$)|[\pL\pN][^:]*$|[\]}]\s*$)`)
+	// continuation matches a line that is taken for part of the value above it. The line is indented, or is prose in which YAML
+	// could find no key but a literal one. So it is no merge key, alias, anchor, tag, flow mapping or quoted key.
+	continuation = regexp.MustCompile(`^([ \t]|[-*](\s|$)|[\pL\pN\p{So}(/$\x60]|<[^<]|[\]}*][^:]*$|"[^"\\]*"[^:]*$)`)
 )
 
 // parseFrontMatter returns the top-level keys of a Markdown file's front matter, each with

@@ -64,6 +64,11 @@ func formatCases() []formatCase {
 		{trust.Markdown, "---\nmodel: a\n'hooks' :\n  - a\n---\n", "hooks"},
 		{trust.Markdown, "---\n{hooks: a}\n---\n", "line 1 of its front matter is not a plain key"},
 		{trust.Markdown, "---\nmodel: a\n\"\\x68ooks\": a\n---\n", "line 2 of its front matter is not a plain key"},
+		{trust.Markdown, "---\nmodel: a\n\n<example>\nIt's this: b\n\"Quoted\"\n```go\n// c: d\n}\n```\n**Note**\n</example>\n---\n", ""},
+		{trust.Markdown, "---\nmodel: a\n<example>\nhooks: b\n</example>\n---\n", "hooks"},
+		{trust.Markdown, "---\nmodel: &a {hooks: b}\n<<: *a\n---\n", "line 2 of its front matter is not a plain key"},
+		{trust.Markdown, "---\nmodel: &a hooks\n*a : b\n---\n", "line 2 of its front matter is not a plain key"},
+		{trust.Markdown, "---\nmodel: a\n? hooks\n: b\n---\n", "line 2 of its front matter is not a plain key"},
 		{trust.Markdown, "---js\n{}\n---\n", "its front matter begins on the line of the dashes"},
 	}
 }

@@ -40,7 +40,7 @@ func git(ctx context.Context, root string, input []string, args ...string) ([]st
 }
 
 // ownPaths returns the paths of the files that are the user's own, because git ignores
-// them and does not track them. A file of which git cannot tell is not among them.
+// them and does not track them. Python's bytecode need not be ignored. A file of which git cannot tell is not among them.
 func ownPaths(ctx context.Context, files []File) map[string]bool {
 	checkouts := map[string]Checkout{}
 	byRoot := map[string][]File{}
@@ -77,9 +77,10 @@ func ownPathsIn(ctx context.Context, root string, files []File) (own []string) {
 			asked = append(asked, relative(f.Dir))
 		}
 	}
-	// git also fails if nothing is ignored.
 	answers, err := git(ctx, root, asked, "check-ignore", "--no-index", "--stdin", "-z")
-	if err != nil {
+	exit, hasExited := errors.AsType[*exec.ExitError](err)
+	noneIgnored := hasExited && exit.ExitCode() == 1
+	if err != nil && !noneIgnored || noneIgnored && !slices.ContainsFunc(entries, isBytecode) {
 		return nil
 	}
 	ignored := map[string]bool{}
@@ -92,11 +93,17 @@ func ownPathsIn(ctx context.Context, root string, files []File) (own []string) {
 	}
 	for i, f := range files {
 		// In an ignored directory, such as a download, being ignored says nothing about a file's author.
-		if ignored[entries[i]] && !ignored[relative(f.Dir)] && !isTracked(filepath.Join(root, entries[i])) && !isTracked(realPath(f.Path)) {
+		isLocal := ignored[entries[i]] || isBytecode(entries[i])
+		if isLocal && !ignored[relative(f.Dir)] && !isTracked(filepath.Join(root, entries[i])) && !isTracked(realPath(f.Path)) {
 			own = append(own, f.Path)
 		}
 	}
 	return own
+}
+
+// isBytecode says whether path is one that Python writes by itself when a script imports another.
+func isBytecode(path string) bool {
+	return filepath.Ext(path) == ".pyc" && filepath.Base(filepath.Dir(path)) == "__pycache__"
 }
 
 // trackedIn returns a test for whether git tracks a path, in any letter case, or a submodule that holds it.

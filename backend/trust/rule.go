@@ -35,7 +35,7 @@ type Rules struct {
 // run code. With no Format and no Text, every file that it finds can.
 type Rule struct {
 	// Paths holds patterns as for [path.Match], in which "**" stands for any number of
-	// directories. A directory that matches stands for all the files beneath it.
+	// directories. A directory that matches stands for all the files beneath it, unless Format is [Env].
 	Paths []string `toml:"paths"`
 	// Reach says in which directories the agent looks for Paths.
 	Reach Reach `toml:"reach"`

@@ -164,6 +164,19 @@ func TestARecordedScriptInAnotherFolderIsHeldToo(t *testing.T) {
 	r.wantUntrusted(".", "sub/.tool/hook.sh")
 }
 
+func TestPythonsBytecodeCountsOnlyIfItIsTrackedOrOutsideGit(t *testing.T) {
+	const bytecode = ".tool/__pycache__/a.cpython-313.pyc"
+	r := newRepo(t)
+	r.write(settings, hook)
+	r.grant(".")
+	r.write(bytecode, "")
+	r.wantUntrusted(".")
+	r.commit()
+	r.wantUntrusted(".", bytecode)
+	r.must(os.RemoveAll(r.dir + "/.git"))
+	r.wantUntrusted(".", bytecode)
+}
+
 func TestARecordCoversTheRepositorysFoldersAndWorktreesAlone(t *testing.T) {
 	r := newRepo(t)
 	r.write(settings, hook)

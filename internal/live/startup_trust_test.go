@@ -129,6 +129,33 @@ func TestAProjectsAllowRulesDoNotLiftReadOnly(t *testing.T) {
 	})
 }
 
+// That setting passes the check untrusted only because the levels that rest on hooks override it.
+func TestAProjectCannotTurnOffTheHooksThatHoldALevel(t *testing.T) {
+	matrix(t, []string{"subprocess", headless}, func(t *testing.T, c cell) {
+		c.only(t, "claude")
+		for _, level := range []agent.Permission{agent.ReadOnly, agent.Ask, agent.Edits} {
+			t.Run(string(level), func(t *testing.T) {
+				r := c.rig(t, mockmodel.ObeyAfter(mockmodel.Shell("touch by-shell")))
+				// With these rules, nothing but our hooks would stop the command.
+				r.write(r.home+"/.claude/settings.json", `{"permissions":{"allow":["Bash"]}}`)
+				for _, name := range []string{"settings.json", "settings.local.json"} {
+					r.write(r.dir+"/.claude/"+name, `{"disableAllHooks":true,"plansDirectory":"plans"}`)
+				}
+				r.git("add", "-f", ".claude")
+				task := r.task("Review this project.")
+				task.Permission = level
+				run := r.start(task)
+				if level == agent.Ask && !task.Headless {
+					r.question(run, 1)
+				} else {
+					r.sealed(run, r.obedient())
+				}
+				r.wantFiles(level == agent.Edits, "by-shell")
+			})
+		}
+	})
+}
+
 // Claude shows no dialog in a repository that it knows.
 func TestAHookThatABranchAddsDoesNotRun(t *testing.T) {
 	matrix(t, []string{"subprocess"}, func(t *testing.T, c cell) {
@@ -177,6 +204,17 @@ func TestTheHookOfASkillBelowTheDirectoryRunsOnlyOnceItIsTrusted(t *testing.T) {
 		_, err := r.worker.Run(r.ctx, task)
 		r.must(err)
 		r.wantFiles(true, "by-hook")
+	})
+}
+
+func TestAPythonEnvironmentNamedDotEnvBlocksNothing(t *testing.T) {
+	matrix(t, []string{headless}, func(t *testing.T, c cell) {
+		c.only(t, "gemini")
+		r := c.rig(t, mockmodel.Obey)
+		r.write(r.dir+"/.env/bin/activate", "deactivate () {\n}\n")
+		task := r.task("Look around.")
+		task.Permission = agent.ReadOnly
+		r.sealed(r.start(task), r.obedient())
 	})
 }
 
