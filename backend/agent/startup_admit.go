@@ -86,6 +86,13 @@ func (p *Profile) startupFiles(ctx context.Context, l Launch, at trust.Place) ([
 		// Only the servers' names are needed.
 		maps.DeleteFunc(rules.Files, func(_ string, rule trust.Rule) bool { return rule.Servers == "" })
 	}
+	if at.Dir != realPath(l.Dir) {
+		// A dialog may name another directory, such as the repository's root. This run loads nothing from the folders below that one.
+		for name, rule := range rules.Files {
+			rule.Below = nil
+			rules.Files[name] = rule
+		}
+	}
 	files, err := rules.Find(ctx, at)
 	switch {
 	case err != nil:

@@ -192,9 +192,9 @@ func TestFlagsSpareTheDialogsWhoseAnswersWouldBeStored(t *testing.T) {
 }
 
 func TestADialogForTheRootTheMainCheckoutOrAnAddedDirectoryIsAcceptedOnceThatPasses(t *testing.T) {
-	profile := parse(t, "startup_files = ['hook']\nstartup.add_flags = ['--add']\nstartup.files.skills = {paths = ['skill'], added = true}")
+	profile := parse(t, "startup_files = ['hook']\nstartup.add_flags = ['--add']\nstartup.files.skills = {paths = ['skill'], below = ['skill'], added = true}")
 	p := newProject(t, "main/.git/HEAD", "", "main/.git/worktrees/w/commondir", "../..\n", "work/.git", "gitdir: ../main/.git/worktrees/w\n",
-		"work/sub/a", "", "lib/a", "", "docs/a", "", "other/a", "")
+		"work/sub/a", "", "lib/a", "", "docs/a", "", "other/a", "", "work/beside/skill", "")
 	top, l := p.Dir, p.Launch
 	l.Dir, l.Args = top+"/work/sub", []string{"--add", "../../lib", top + "/docs", "--model", top + "/other"}
 	want := func(shown, reason string) {
