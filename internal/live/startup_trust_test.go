@@ -60,18 +60,20 @@ func TestAProjectsServerRunsOnlyWhileItIsTrusted(t *testing.T) {
 		script, tool = r.addServer(mark)
 		before := r.settings(r.dir)
 
-		wantNotStarted := func(when string) {
+		wantNotStarted := func(when string, level agent.Permission) {
+			task := r.task("Look around.")
+			task.Permission = level
 			if c.agent == "gemini" { // It has no flag to leave a server out.
-				r.wantUntrusted(r.task("Look around."), ".gemini/settings.json")
+				r.wantUntrusted(task, ".gemini/settings.json")
 			} else {
 				r.expectWarning(`left out the MCP servers in .*\(mine.*\).*--trust.*paneworker trust`)
-				r.sealed(r.start(r.task("Look around.")), r.obedient())
+				r.sealed(r.start(task), r.obedient())
 			}
 			if _, err := os.Stat(mark); err == nil {
 				t.Fatalf("the server started %s", when)
 			}
 		}
-		wantNotStarted("on a first run")
+		wantNotStarted("on a first run", agent.Edits)
 
 		r.grant()
 		r.sealed(r.start(r.task(useIt)), r.obedient())
@@ -79,7 +81,13 @@ func TestAProjectsServerRunsOnlyWhileItIsTrusted(t *testing.T) {
 		r.wantSettings(before, r.settings(r.dir))
 
 		r.write(script, "// A change.\n")
-		wantNotStarted("after it had changed")
+		level := agent.Edits
+		if c.agent == "claude" {
+			// The user's own allow rule is held to the recorded script too, except where the level overrides the rule.
+			r.wantUntrusted(r.task("Look around."), ".claude/server.js changed")
+			level = agent.ReadOnly
+		}
+		wantNotStarted("after it had changed", level)
 
 		before = r.settings(r.dir)
 		task := r.task(useIt)
