@@ -119,10 +119,6 @@ func Builtin(name string) (*Profile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: no built-in profile is named %q; there are claude, codex, gemini, opencode and generic", ErrProfile, name)
 	}
-	for _, part := range []string{"levels", "state", "dialogs"} {
-		more, _ := builtins.ReadFile("profiles/" + strings.ToLower(name) + "." + part + ".toml") // generic has no parts
-		data = append(data, more...)
-	}
 	return ParseProfile(file, data)
 }
 
