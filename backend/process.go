@@ -29,6 +29,8 @@ type Process struct {
 	Command string
 	// Started is when it began. It is rounded up to the system's clock tick, usually 10 ms.
 	Started time.Time
+	// Session is the id of its session, which the processes that it starts share.
+	Session int
 	// OwnSession says that it is in another session than the program. Agents run the model's
 	// commands so, and mostly keep their own helpers, such as MCP servers, in their session.
 	OwnSession bool

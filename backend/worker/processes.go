@@ -31,8 +31,14 @@ func startedSince(ctx context.Context, pane backend.Pane, since time.Time) ([]ba
 // shellJobs returns the processes that are the model's commands, and not the agent's own helpers.
 // An agent of a known kind runs commands in another session. Of any other program, every process counts.
 func shellJobs(processes []backend.Process, profile *agent.Profile) []backend.Process {
+	var helpers []int
+	for _, p := range processes {
+		if profile.OwnProcess != nil && profile.OwnProcess.MatchString(p.Command) {
+			helpers = append(helpers, p.Session)
+		}
+	}
 	return slices.DeleteFunc(slices.Clone(processes), func(p backend.Process) bool {
-		return profile.Kind != "" && !p.OwnSession || profile.OwnProcess != nil && profile.OwnProcess.MatchString(p.Command)
+		return profile.Kind != "" && !p.OwnSession || slices.Contains(helpers, p.Session)
 	})
 }
 

@@ -37,10 +37,10 @@ func (s *Scanner) Descendants(ctx context.Context, tree Tree, session int) ([]ba
 			continue
 		}
 		descendants = append(descendants, backend.Process{
-			PID:        e.PID,
-			Command:    strings.ToValidUTF8(command[:min(len(command), maxCommand)], ""),
-			Started:    startTime(e.Start),
-			OwnSession: e.session != session,
+			PID:     e.PID,
+			Command: strings.ToValidUTF8(command[:min(len(command), maxCommand)], ""),
+			Started: startTime(e.Start),
+			Session: e.session, OwnSession: e.session != session,
 		})
 	}
 	return descendants, nil
