@@ -47,7 +47,9 @@ func startClient(config Config) (*client, error) {
 		return nil, err
 	}
 
-	script, args := "read -r _; "+config.Parting[0]+"; kill 0", config.Parting[1:]
+	// The shell keeps the pipes open for a moment after the signal. If they close with it,
+	// while output is queued for the client, a tmux 3.2a server can abort.
+	script, args := "read -r _; "+config.Parting[0]+"; trap '' TERM; kill 0; exec sleep 0.1", config.Parting[1:]
 	c := &client{tmux: config.Tmux, minder: exec.Command("/bin/sh", append([]string{"-c", script, "sh"}, args...)...)}
 	c.minder.Dir, c.minder.Env, c.minder.ExtraFiles = c.tmux.Dir, c.tmux.Env, []*os.File{stdin, stdout}
 	c.minder.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
