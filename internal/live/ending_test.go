@@ -59,13 +59,15 @@ func (r *rig) fullTask() worker.Task {
 func TestWorkAfterTheReportIsFinishedAndTheLastReportSealed(t *testing.T) {
 	overlapping(t, everywhere(), func(t *testing.T, c cell) {
 		r := c.rig(t, func(d mockmodel.Delivery) []mockmodel.Step {
-			commit := mockmodel.Shell("git commit -qam 'Finish the work'")
+			// Gemini switches git's hooks off for its commands, so the command names them again.
+			commit := mockmodel.Shell("git -c core.hooksPath=.git/hooks commit -qam 'Finish the work'")
 			commit.Text = draftBody
 			return slices.Concat(reporting(d, draftBody), []mockmodel.Step{commit}, finishing(d, finalBody))
 		})
 		r.must(os.MkdirAll(r.dir+"/.git/hooks", 0o700))
-		r.must(os.WriteFile(r.dir+"/.git/hooks/pre-commit", []byte("#!/bin/sh\nsleep 30\n"), 0o700))
+		r.must(os.WriteFile(r.dir+"/.git/hooks/pre-commit", []byte("#!/bin/sh\nsleep 30 && touch checked\n"), 0o700))
 		r.sealedFinal(r.start(r.fullTask()))
+		r.wantFiles(true, "checked")
 		r.delivered("Do the work.")
 		if subject := r.git("log", "-1", "--format=%s"); subject != "Finish the work\n" {
 			t.Errorf("the last commit is %q", subject)
