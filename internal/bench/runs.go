@@ -53,7 +53,7 @@ func endLineToSeal(r *rig) {
 	}}
 	r.interleave(ours, polled)
 	r.report(result{
-		what: "End line written to sealed", ours: ours, figure: ours.spread(), baselines: []*way{polled},
+		what: "End line written to sealed, by `Slot.Wait`", ours: ours, figure: ours.spread(), baselines: []*way{polled},
 		target: "10 ms", met: ours.median() <= 10*time.Millisecond,
 	})
 }
