@@ -200,9 +200,9 @@ var placeholder = regexp.MustCompile(`\{(model|effort|session|dir|private|gate|r
 
 // filler returns a function that fills in a recipe's string. Values are not scanned again.
 func (l Launch) filler() func(string) string {
-	dir := realPath(l.Dir)
+	dir := statefile.RealPath(l.Dir)
 	// With no report, grant a folder that does not exist rather than an empty path, which might mean all.
-	reportDir := realPath(cmp.Or(l.ReportDir, filepath.Join(dir, ".panekit", "none")))
+	reportDir := statefile.RealPath(cmp.Or(l.ReportDir, filepath.Join(dir, ".panekit", "none")))
 	rel, _ := filepath.Rel(dir, reportDir) // both are absolute
 	values := map[string]string{
 		"model": l.Model, "effort": l.Effort, "session": cmp.Or(l.Resume, l.Session),
@@ -236,15 +236,4 @@ func escapeJSON(value string) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // a string always encodes
 	return quoted.String()[1 : quoted.Len()-len("\"\n")]
-}
-
-// realPath returns path made absolute, with symlinks resolved if it exists.
-func realPath(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend"
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // find returns the matches of patterns, relative to l.Dir, in it and in each parent up to
@@ -20,10 +21,10 @@ func (l Launch) find(patterns []string, last func(dir string) bool) (found []str
 	var homes []string
 	for _, home := range []string{l.Env["HOME"], os.Getenv("HOME")} {
 		if home != "" {
-			homes = append(homes, realPath(home))
+			homes = append(homes, statefile.RealPath(home))
 		}
 	}
-	for dir, up := realPath(l.Dir), ""; ; dir, up = filepath.Dir(dir), up+"../" {
+	for dir, up := statefile.RealPath(l.Dir), ""; ; dir, up = filepath.Dir(dir), up+"../" {
 		if !slices.Contains(homes, dir) {
 			for _, pattern := range patterns {
 				names, _ := fs.Glob(os.DirFS(dir), pattern) // check has seen the pattern
@@ -139,7 +140,7 @@ func (l Launch) glob(pattern string) []string {
 	}
 	paths := l.find([]string{pattern}, isRepository)
 	for i, path := range paths {
-		paths[i] = filepath.Join(realPath(l.Dir), path)
+		paths[i] = filepath.Join(statefile.RealPath(l.Dir), path)
 	}
 	return paths
 }

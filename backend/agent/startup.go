@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend/trust"
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // Startup says which files of a project can make an agent run code, and how to tell the agent what it may load.
@@ -118,7 +119,7 @@ func (s *Startup) canOmit(f trust.File) bool {
 
 // place returns where l starts the agent.
 func (p *Profile) place(l Launch) trust.Place {
-	at := trust.Place{Dir: realPath(l.Dir), Home: l.Env["HOME"], Restricted: l.restricted() && !p.Startup.GrantsAlwaysCount}
+	at := trust.Place{Dir: statefile.RealPath(l.Dir), Home: l.Env["HOME"], Restricted: l.restricted() && !p.Startup.GrantsAlwaysCount}
 	adding := false
 	for _, arg := range slices.Concat(p.command(l), l.Args) {
 		flag, joined, _ := strings.Cut(arg, "=")
@@ -141,7 +142,7 @@ func (l Launch) resolve(path string) string {
 		path = home + path[1:]
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(realPath(l.Dir), path)
+		path = filepath.Join(statefile.RealPath(l.Dir), path)
 	}
 	return path
 }

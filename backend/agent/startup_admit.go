@@ -62,7 +62,7 @@ func (p *Profile) admit(l Launch) ([]*Recipe, error) {
 
 // checkPath refuses a directory whose path the agent cannot cope with.
 func (p *Profile) checkPath(l Launch) error {
-	dir := realPath(l.Dir)
+	dir := statefile.RealPath(l.Dir)
 	var cause string
 	switch misread, unusable := p.Startup.MisreadPath, p.Startup.UnusablePath; {
 	case misread != nil && misread.MatchString(dir):
@@ -86,7 +86,7 @@ func (p *Profile) startupFiles(ctx context.Context, l Launch, at trust.Place) ([
 		// Only the servers' names are needed.
 		maps.DeleteFunc(rules.Files, func(_ string, rule trust.Rule) bool { return rule.Servers == "" })
 	}
-	if at.Dir != realPath(l.Dir) {
+	if at.Dir != statefile.RealPath(l.Dir) {
 		// A dialog may name another directory, such as the repository's root. This run loads nothing from the folders below that one.
 		for name, rule := range rules.Files {
 			rule.Below = nil
@@ -176,8 +176,8 @@ func (p *Profile) waysOn(l Launch, files []trust.File) string {
 	at := p.place(l)
 	command := "paneworker trust"
 	usual, _ := statefile.StateDir("") // On failure, any directory that is given differs from it.
-	if l.StateDir != "" && realPath(l.StateDir) != realPath(usual) {
-		command += " --state-dir " + execspec.Quote(realPath(l.StateDir))
+	if l.StateDir != "" && statefile.RealPath(l.StateDir) != statefile.RealPath(usual) {
+		command += " --state-dir " + execspec.Quote(statefile.RealPath(l.StateDir))
 	}
 	if _, err := Builtin(p.Name); err != nil && p.Name != "" {
 		command += " --agent PROFILE"
@@ -186,7 +186,7 @@ func (p *Profile) waysOn(l Launch, files []trust.File) string {
 	var dirs []string
 	for _, f := range files {
 		dir := at.Dir
-		if slices.ContainsFunc(at.Added, func(added string) bool { return realPath(added) == f.Dir }) {
+		if slices.ContainsFunc(at.Added, func(added string) bool { return statefile.RealPath(added) == f.Dir }) {
 			dir = f.Dir
 		}
 		if !slices.Contains(dirs, dir) {
@@ -199,7 +199,7 @@ func (p *Profile) waysOn(l Launch, files []trust.File) string {
 
 // shortPath returns a path as seen from the task's directory.
 func (l Launch) shortPath(path string) string {
-	if rel, err := filepath.Rel(realPath(l.Dir), path); err == nil {
+	if rel, err := filepath.Rel(statefile.RealPath(l.Dir), path); err == nil {
 		path = rel
 	}
 	return printable(path)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/panekit/panekit/backend/trust"
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // distrust says why a trust dialog that shows the path shown should not be accepted, if it should not.
@@ -69,12 +70,12 @@ func (l Launch) names(shown, dir string) bool {
 	if strings.HasPrefix(shown+"/", "~/") {
 		shown = l.resolve(shown)
 	}
-	real, unwrapped := realPath(dir), squash(shown)
+	real, unwrapped := statefile.RealPath(dir), squash(shown)
 	switch {
 	case unwrapped == "":
 		return false
 	case !strings.Contains(shown, "/"):
-		return real == realPath(l.Dir) && (unwrapped == squash(filepath.Base(real)) || unwrapped == squash(filepath.Base(dir)))
+		return real == statefile.RealPath(l.Dir) && (unwrapped == squash(filepath.Base(real)) || unwrapped == squash(filepath.Base(dir)))
 	case !filepath.IsAbs(shown):
 		return false
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 const (
@@ -36,7 +38,7 @@ type search struct {
 // searchBelow returns the real paths of the directories at or below dir in which one of the patterns may match.
 // If there are too many to list, it returns the nearest, and complete is false.
 func searchBelow(ctx context.Context, dir string, patterns []string) (dirs []string, complete bool, err error) {
-	s := &search{found: map[string]bool{}, seen: map[string]bool{}, askGit: map[string]bool{realPath(dir): true}}
+	s := &search{found: map[string]bool{}, seen: map[string]bool{}, askGit: map[string]bool{statefile.RealPath(dir): true}}
 	for _, pattern := range patterns {
 		first, _, _ := strings.Cut(pattern, "/")
 		s.names = append(s.names, fold(first))
@@ -66,7 +68,7 @@ func exists(path string) bool {
 // follow queues the directory that path leads to, if it leads to one.
 func (s *search) follow(path string) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		s.enqueue(realPath(path))
+		s.enqueue(statefile.RealPath(path))
 	}
 }
 
@@ -138,7 +140,7 @@ func (s *search) followListed(dir, path string) {
 		s.enqueue(path)
 	default:
 		// What git does not ignore in dir has been listed already.
-		target := realPath(path)
+		target := statefile.RealPath(path)
 		if _, inside := within(dir, target); !inside {
 			s.askGit[target] = true
 			s.follow(target)
@@ -165,7 +167,7 @@ func (r Rules) below(ctx context.Context, at Place) ([]string, error) {
 	if len(patterns) == 0 {
 		return nil, nil
 	}
-	dir := realPath(at.Dir)
+	dir := statefile.RealPath(at.Dir)
 	dirs, complete, err := searchBelow(ctx, dir, patterns)
 	if err == nil && !complete && at.Restricted {
 		return nil, fmt.Errorf("%q has more than %d folders that git does not list, which is too many to check", dir, maxListings)

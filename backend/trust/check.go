@@ -4,6 +4,8 @@ import (
 	"context"
 	"regexp"
 	"slices"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // Check marks which of the files that r.Find(ctx, at) has returned are trusted.
@@ -90,7 +92,7 @@ func (c *comparison) changedScripts(ctx context.Context, known recorded, dir str
 // startFor returns the place whose records apply to the files in dir. An added directory has its own.
 func (c *comparison) startFor(dir string) Place {
 	at := c.at
-	if slices.ContainsFunc(at.Added, func(added string) bool { return realPath(added) == dir }) {
+	if slices.ContainsFunc(at.Added, func(added string) bool { return statefile.RealPath(added) == dir }) {
 		at.Dir = dir
 	}
 	return at

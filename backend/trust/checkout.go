@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // A Checkout is the git working tree that holds a directory. Its paths are absolute and free of symbolic links.
@@ -20,7 +22,7 @@ type Checkout struct {
 
 // Locate finds the checkout that holds dir. It does not run git.
 func Locate(dir string) Checkout {
-	dir = realPath(dir)
+	dir = statefile.RealPath(dir)
 	for _, root := range upFrom(dir, "") {
 		// A .git directory with no HEAD is no repository, and git looks further up.
 		if _, err := os.Stat(filepath.Join(root, ".git", "HEAD")); err == nil {
@@ -56,7 +58,7 @@ func readPointer(dir, name, prefix string) string {
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(dir, target)
 	}
-	return realPath(target)
+	return statefile.RealPath(target)
 }
 
 // directories returns those in which an agent that starts in dir looks for the files of a rule.
@@ -105,15 +107,4 @@ func upFrom(dir, last string) []string {
 func within(dir, path string) (string, bool) {
 	rel, err := filepath.Rel(dir, path)
 	return rel, err == nil && filepath.IsLocal(rel)
-}
-
-// realPath returns path made absolute, with symbolic links resolved if it exists.
-func realPath(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // A Place is where an agent is about to start.
@@ -60,13 +62,13 @@ func (r Rules) Find(ctx context.Context, at Place) ([]File, error) {
 
 // findWith is Find for valid rules, given the directories in which to seek the patterns of [Rule.Below].
 func (r Rules) findWith(at Place, below []string) ([]File, error) {
-	dir, checkout, homes := realPath(at.Dir), Locate(at.Dir), at.homes()
+	dir, checkout, homes := statefile.RealPath(at.Dir), Locate(at.Dir), at.homes()
 	var files []File
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
 		rule := r.Files[name]
 		dirs := checkout.directories(dir, rule)
 		for _, added := range at.Added {
-			if added = realPath(added); rule.Added && !slices.Contains(dirs, added) {
+			if added = statefile.RealPath(added); rule.Added && !slices.Contains(dirs, added) {
 				dirs = append(dirs, added)
 			}
 		}
@@ -102,7 +104,7 @@ func (r Rules) findWith(at Place, below []string) ([]File, error) {
 func (at Place) homes() (homes []string) {
 	for _, home := range []string{at.Home, os.Getenv("HOME")} {
 		if home != "" {
-			homes = append(homes, realPath(home))
+			homes = append(homes, statefile.RealPath(home))
 		}
 	}
 	return homes
@@ -140,7 +142,7 @@ func (r Rules) scripts(at Place, dir string) (scripts []File, err error) {
 	if r.Folder == "" {
 		return nil, nil
 	}
-	dirs := upFrom(realPath(at.Dir), Locate(at.Dir).Root)
+	dirs := upFrom(statefile.RealPath(at.Dir), Locate(at.Dir).Root)
 	if !slices.Contains(dirs, dir) {
 		dirs = append(dirs, dir)
 	}

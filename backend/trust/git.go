@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // gitTimeout ends a git that hangs, as on a .gitignore that is a named pipe.
@@ -94,7 +96,7 @@ func ownPathsIn(ctx context.Context, root string, files []File) (own []string) {
 	for i, f := range files {
 		// In an ignored directory, such as a download, being ignored says nothing about a file's author.
 		isLocal := ignored[entries[i]] || isBytecode(entries[i])
-		if isLocal && !ignored[relative(f.Dir)] && !isTracked(filepath.Join(root, entries[i])) && !isTracked(realPath(f.Path)) {
+		if isLocal && !ignored[relative(f.Dir)] && !isTracked(filepath.Join(root, entries[i])) && !isTracked(statefile.RealPath(f.Path)) {
 			own = append(own, f.Path)
 		}
 	}

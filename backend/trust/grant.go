@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // Grant trusts the start-up files that the given agents would load in dir, or anywhere else in
@@ -93,12 +95,12 @@ func (r Rules) covered(ctx context.Context, dir string, starts []string) ([]File
 	}
 	covered := map[[2]string]File{}
 	root := Locate(dir).Root
-	for _, start := range slices.Compact(append(slices.Clone(starts), realPath(dir))) {
+	for _, start := range slices.Compact(append(slices.Clone(starts), statefile.RealPath(dir))) {
 		at := Place{Dir: start}
 		var below []string
 		var err error
 		// What lies below any other start lies below the root too.
-		if start == root || start == realPath(dir) {
+		if start == root || start == statefile.RealPath(dir) {
 			if below, err = r.below(ctx, at); err != nil {
 				return nil, err
 			}

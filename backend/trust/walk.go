@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/panekit/panekit/internal/statefile"
 )
 
 // maxVisits is how many files and directories one pattern may lead through.
@@ -83,7 +85,7 @@ func (w *walk) enter(dir string, parts []string) {
 		return
 	}
 	if part == "**" {
-		key := realPath(dir) + "\x00" + strings.Join(rest, "/")
+		key := statefile.RealPath(dir) + "\x00" + strings.Join(rest, "/")
 		if w.listed[key] {
 			return
 		}
